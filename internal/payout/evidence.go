@@ -1,0 +1,51 @@
+package payout
+
+import "github.com/payonce/payonce/internal/money"
+
+// Status is what a provider says about one of its own objects.
+type Status string
+
+// A status that the profile does not list is Unrecognised. It proves that the
+// object exists, and nothing else.
+const (
+	StatusPaid         Status = "paid"
+	StatusPending      Status = "pending"
+	StatusFailed       Status = "failed"
+	StatusUnrecognised Status = "unrecognised"
+)
+
+// An Item is one payment as the provider shows it, in a reply or a lookup.
+type Item struct {
+	ID        string        `json:"payout_id,omitempty"`    // the payout's id, as the provider spells it
+	Key       string        `json:"provider_key,omitempty"` // the provider key, if the item carries it
+	Reference string        `json:"reference,omitempty"`    // the provider's own id
+	Parent    string        `json:"parent,omitempty"`       // the provider's id of the batch that holds it
+	Status    Status        `json:"status"`
+	Detail    string        `json:"detail,omitempty"` // the provider's own status and failure reason
+	Amount    *money.Amount `json:"amount,omitempty"`
+	Recipient string        `json:"recipient,omitempty"`
+}
+
+// Result says how a send ended.
+type Result string
+
+// Only Refused and NotSent prove that a send did nothing.
+const (
+	Answered  Result = "answered"  // the reply describes the payment
+	Refused   Result = "refused"   // the reply proves that this send did nothing
+	Duplicate Result = "duplicate" // the key is known or in use, so the payment may exist
+	Unclear   Result = "unclear"   // a 5xx, or a reply that the profile does not recognise
+	NoReply   Result = "no_reply"  // a timeout or a broken connection
+	NotSent   Result = "not_sent"  // not one byte of the call left
+)
+
+// A Report is what one send brought back.
+type Report struct {
+	Result Result
+	// Items has one item for a single payout that was Answered, and one for
+	// each member that the reply names for a batch.
+	Items []Item
+	// Handle is the provider's id for what the send made or collided with, if
+	// the reply names it: a batch, or the original of a duplicate.
+	Handle string
+}
