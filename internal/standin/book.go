@@ -1,0 +1,145 @@
+package standin
+
+import (
+	"fmt"
+	"time"
+)
+
+// A Payment is one object in a destination's own records.
+type Payment struct {
+	ID        string    `json:"id"`
+	Kind      string    `json:"kind"`      // payout, transfer, refund, message…
+	Reference string    `json:"reference"` // the payer's own id for it
+	Amount    int64     `json:"amount"`    // minor units
+	Currency  string    `json:"currency"`  // upper case
+	Recipient string    `json:"recipient"`
+	Status    string    `json:"status"` // in the provider's words
+	Key       string    `json:"idempotency_key"`
+	Created   time.Time `json:"created"`
+
+	// Detail is whatever else the provider keeps. Only its handlers may touch it.
+	Detail any `json:"-"`
+}
+
+// A Book holds payments in the order they were made. It is reached only
+// through a Call or Core.Edit, which hold the lock.
+type Book struct {
+	all         []*Payment
+	position    map[string]int
+	byReference map[string][]*Payment
+	live        func(Payment) bool
+	onPayment   func(Payment)
+}
+
+func newBook(live func(Payment) bool, onPayment func(Payment)) *Book {
+	return &Book{
+		position:    map[string]int{},
+		byReference: map[string][]*Payment{},
+		live:        live,
+		onPayment:   onPayment,
+	}
+}
+
+// Add records p, dated now unless it has a date.
+func (b *Book) Add(p Payment) *Payment {
+	if p.Created.IsZero() {
+		p.Created = time.Now().UTC()
+	}
+	b.position[p.ID] = len(b.all)
+	b.all = append(b.all, &p)
+	b.byReference[p.Reference] = append(b.byReference[p.Reference], &p)
+	if b.onPayment != nil && b.live(p) {
+		b.onPayment(p)
+	}
+	return &p
+}
+
+// SetStatus moves p, and reports it as a payment if that made it one.
+func (b *Book) SetStatus(p *Payment, status string) {
+	wasLive := b.live(*p)
+	p.Status = status
+	if b.onPayment != nil && !wasLive && b.live(*p) {
+		b.onPayment(*p)
+	}
+}
+
+// Get returns the payment with this id, or nil.
+func (b *Book) Get(id string) *Payment {
+	if i, ok := b.position[id]; ok {
+		return b.all[i]
+	}
+	return nil
+}
+
+// Position returns the index of id in List.
+func (b *Book) Position(id string) (int, bool) {
+	i, ok := b.position[id]
+	return i, ok
+}
+
+// List returns every payment, oldest first.
+func (b *Book) List() []*Payment { return b.all }
+
+// WithReference returns the payments that carry reference, oldest first.
+func (b *Book) WithReference(reference string) []*Payment { return b.byReference[reference] }
+
+func (b *Book) countLive(payments []*Payment) int {
+	n := 0
+	for _, p := range payments {
+		if b.live(*p) {
+			n++
+		}
+	}
+	return n
+}
+
+// Edit runs f on the book, under the lock.
+func (c *Core) Edit(f func(*Book)) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	f(c.book)
+}
+
+// Payments counts the live effects that carry reference: money that has moved
+// or is moving, and has not failed or come back.
+func (c *Core) Payments(reference string) (n int) {
+	c.Edit(func(b *Book) { n = b.countLive(b.byReference[reference]) })
+	return n
+}
+
+// Total counts all live effects.
+func (c *Core) Total() (n int) {
+	c.Edit(func(b *Book) { n = b.countLive(b.all) })
+	return n
+}
+
+// All returns a copy of every payment, live or not, oldest first.
+func (c *Core) All() (all []Payment) {
+	c.Edit(func(b *Book) {
+		all = make([]Payment, len(b.all))
+		for i, p := range b.all {
+			all[i] = *p
+			all[i].Detail = nil
+		}
+	})
+	return all
+}
+
+// Settle moves a payment to another status, as when it completes or comes
+// back. It panics on an unknown id, which is a mistake in the calling test.
+func (c *Core) Settle(id, status string) {
+	if err := c.settle(id, status); err != nil {
+		panic(err)
+	}
+}
+
+func (c *Core) settle(id, status string) (err error) {
+	c.Edit(func(b *Book) {
+		if p := b.Get(id); p != nil {
+			b.SetStatus(p, status)
+		} else {
+			err = fmt.Errorf("no payment has the id %q", id)
+		}
+	})
+	return err
+}

@@ -1,0 +1,133 @@
+package standin
+
+import (
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const maxControlBytes = 1 << 20
+
+// routeControl lets scripts do over HTTP what tests do in Go.
+func (c *Core) routeControl() {
+	c.mux.HandleFunc("GET /_bank/payments", c.serveCount)
+	c.mux.HandleFunc("GET /_bank/statement.csv", c.serveStatement)
+	c.control("faults", c.injectNamed)
+	c.control("switches", c.setSwitches)
+	c.control("settle", func(form url.Values) error {
+		if form.Get("status") == "" {
+			return errors.New("give id and status")
+		}
+		return c.settle(form.Get("id"), form.Get("status"))
+	})
+	for name, act := range map[string]func(){"release": c.Release, "forget-keys": c.ForgetKeys, "reset": c.Reset} {
+		c.control(name, func(url.Values) error { act(); return nil })
+	}
+}
+
+func (c *Core) control(name string, act func(url.Values) error) {
+	c.mux.HandleFunc("POST /_bank/"+name, func(w http.ResponseWriter, r *http.Request) {
+		r.Body = http.MaxBytesReader(w, r.Body, maxControlBytes)
+		err := r.ParseForm()
+		if err == nil {
+			err = act(r.Form)
+		}
+		if err != nil {
+			JSON(http.StatusBadRequest, Object{"error": err.Error()}).write(w)
+			return
+		}
+		w.WriteHeader(http.StatusNoContent)
+	})
+}
+
+func (c *Core) serveCount(w http.ResponseWriter, r *http.Request) {
+	count := c.Total()
+	if query := r.URL.Query(); query.Has("reference") {
+		count = c.Payments(query.Get("reference"))
+	}
+	JSON(http.StatusOK, Object{"count": count, "requests": c.Requests(), "peak_rate": c.PeakRate()}).write(w)
+}
+
+func (c *Core) injectNamed(form url.Values) error {
+	var faults []Fault
+	for _, text := range form["fault"] {
+		// A form turns an unescaped "+" into a space.
+		f, err := ParseFault(strings.Join(strings.Fields(text), "+"))
+		if err != nil {
+			return err
+		}
+		faults = append(faults, f)
+	}
+	if len(faults) == 0 {
+		return errors.New("give at least one form field such as fault=lose-reply")
+	}
+	c.Inject(faults...)
+	return nil
+}
+
+// setSwitches sets all the switches in form, or none.
+func (c *Core) setSwitches(form url.Values) error {
+	const names = "ignore_keys, down, fail_lookups, hide_recent or rate_limit"
+	if len(form) == 0 {
+		return errors.New("give a form field named " + names)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	next, rate := c.switches, c.rate
+	for name := range form {
+		var err error
+		value, want := form.Get(name), "true or false"
+		switch name {
+		case "ignore_keys":
+			next.ignoreKeys, err = strconv.ParseBool(value)
+		case "down":
+			next.down, err = strconv.ParseBool(value)
+		case "fail_lookups":
+			next.failLookups, err = strconv.ParseBool(value)
+		case "hide_recent":
+			want = "a duration such as 30s"
+			next.hideRecent, err = time.ParseDuration(value)
+		case "rate_limit":
+			want, rate = "a number of requests a second", rateWindow{}
+			rate.limit, err = strconv.Atoi(value)
+		default:
+			return fmt.Errorf("no switch is named %q; use %s", name, names)
+		}
+		if err != nil {
+			return fmt.Errorf("%s must be %s, not %q", name, want, value)
+		}
+	}
+	c.switches, c.rate = next, rate
+	return nil
+}
+
+func (c *Core) serveStatement(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Content-Type", "text/csv; charset=utf-8")
+	_ = c.WriteStatement(w) // the caller may have hung up
+}
+
+// WriteStatement writes every payment that has an amount, as the plain CSV
+// statement that `payonce reconcile` reads.
+func (c *Core) WriteStatement(w io.Writer) error {
+	rows := [][]string{{"id", "reference", "amount", "currency", "recipient", "status"}}
+	for _, p := range c.All() {
+		if p.Currency != "" {
+			rows = append(rows, []string{p.ID, cell(p.Reference), Major(p.Amount, p.Currency), p.Currency, cell(p.Recipient), cell(p.Status)})
+		}
+	}
+	return csv.NewWriter(w).WriteAll(rows)
+}
+
+// cell keeps a spreadsheet from running text as a formula.
+func cell(text string) string {
+	if strings.IndexAny(text, "=+-@\t\r") == 0 {
+		return "'" + text
+	}
+	return text
+}

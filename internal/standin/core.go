@@ -1,0 +1,146 @@
+// Package standin is what the test bank and the provider stand-ins share: a
+// book of payments, stored replies, and faults that can be switched on.
+//
+// A destination embeds a Core and registers its routes on it. Every handler
+// runs under the Core's one lock and returns its reply, so a destination is
+// plain sequential code, and the Core alone decides whether, when and how the
+// reply reaches the caller.
+package standin
+
+import (
+	"net/http"
+	"sync"
+	"time"
+)
+
+// A Dialect is what a Core must know of the provider it stands in for.
+type Dialect struct {
+	// Live says whether p counts as an effect.
+	Live func(p Payment) bool
+	// Error is the provider's usual reply with this status.
+	Error func(status int) Reply
+	// Authorized checks a request's credential. It runs under the lock.
+	Authorized func(r *http.Request) bool
+	// OnPayment, if set, hears of each new effect. It runs under the lock.
+	OnPayment func(Payment)
+	// OnReset, if set, drops the provider's own state. It runs under the lock.
+	OnReset func()
+}
+
+// A Core is an http.Handler that serves a destination's routes, and the
+// control routes under /_bank/. It is safe for concurrent use.
+type Core struct {
+	dialect Dialect
+	mux     *http.ServeMux
+
+	mu       sync.Mutex
+	book     *Book
+	keys     map[string]*storedReply
+	faults   []Fault
+	released chan struct{}
+	held     int
+	switches switches
+	rate     rateWindow
+	requests int
+	lookups  int
+	last     http.Header
+}
+
+type switches struct {
+	ignoreKeys  bool
+	down        bool
+	failLookups bool
+	hideRecent  time.Duration
+}
+
+// NewCore returns a destination with no routes of its own yet.
+func NewCore(d Dialect) *Core {
+	c := &Core{dialect: d, mux: http.NewServeMux(), released: make(chan struct{})}
+	c.Reset()
+	c.mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
+		d.Error(http.StatusNotFound).write(w)
+	})
+	c.routeControl()
+	return c
+}
+
+func (c *Core) ServeHTTP(w http.ResponseWriter, r *http.Request) { c.mux.ServeHTTP(w, r) }
+
+func (c *Core) locked(f func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	f()
+}
+
+// Reset drops all payments, keys, faults, switches and counts.
+func (c *Core) Reset() {
+	c.Release()
+	c.locked(func() {
+		c.book = newBook(c.dialect.Live, c.dialect.OnPayment)
+		c.keys = map[string]*storedReply{}
+		c.faults, c.switches, c.rate = nil, switches{}, rateWindow{}
+		c.requests, c.lookups, c.last = 0, 0, nil
+		if c.dialect.OnReset != nil {
+			c.dialect.OnReset()
+		}
+	})
+}
+
+// Inject queues one fault for each coming money-moving request. A request
+// that is turned away as down, over the rate or unauthorized uses up none.
+func (c *Core) Inject(faults ...Fault) {
+	c.locked(func() {
+		for _, f := range faults {
+			f.released = c.released
+			c.faults = append(c.faults, f)
+		}
+	})
+}
+
+// Release ends every Hold and Stall injected so far, also those whose request
+// has yet to come.
+func (c *Core) Release() {
+	c.locked(func() {
+		close(c.released)
+		c.released = make(chan struct{})
+	})
+}
+
+// Held counts the requests now waiting in a Hold, a Stall or a Late.
+func (c *Core) Held() (n int) {
+	c.locked(func() { n = c.held })
+	return n
+}
+
+// IgnoreKeys makes every request pay, whatever its idempotency key.
+func (c *Core) IgnoreKeys(on bool) { c.locked(func() { c.switches.ignoreKeys = on }) }
+
+// ForgetKeys drops the keys seen so far, as when their retention runs out.
+func (c *Core) ForgetKeys() { c.locked(func() { clear(c.keys) }) }
+
+// Down makes every route answer 503 and do nothing.
+func (c *Core) Down(on bool) { c.locked(func() { c.switches.down = on }) }
+
+// FailLookups makes every read answer 500.
+func (c *Core) FailLookups(on bool) { c.locked(func() { c.switches.failLookups = on }) }
+
+// HideRecent makes reads stale: they miss payments younger than age.
+func (c *Core) HideRecent(age time.Duration) { c.locked(func() { c.switches.hideRecent = age }) }
+
+// Requests counts the money-moving requests received, whatever came of them.
+func (c *Core) Requests() (n int) {
+	c.locked(func() { n = c.requests })
+	return n
+}
+
+// Lookups counts the reads received.
+func (c *Core) Lookups() (n int) {
+	c.locked(func() { n = c.lookups })
+	return n
+}
+
+// LastRequest returns the headers of the latest money-moving request, or nil.
+func (c *Core) LastRequest() (h http.Header) {
+	c.locked(func() { h = c.last.Clone() })
+	return h
+}
