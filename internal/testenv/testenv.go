@@ -1,0 +1,96 @@
+// Package testenv finds and runs the real programs that tests need. A missing
+// program fails the test; nothing is skipped.
+package testenv
+
+import (
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+)
+
+const (
+	patience     = 60 * time.Second // generous, for loaded machines
+	pollInterval = 20 * time.Millisecond
+)
+
+// Root returns the folder that holds go.mod.
+func Root(t testing.TB) string {
+	t.Helper()
+	for dir := startDir; ; dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			return dir
+		}
+		if dir == filepath.Dir(dir) {
+			t.Fatalf("no go.mod above %q; run the tests from the source tree", startDir)
+		}
+	}
+}
+
+// startDir is read before any test can change directory.
+var startDir, _ = os.Getwd()
+
+// Tool returns the path of a program: from its variable (ENVOY_BIN,
+// REDIS_SERVER_BIN), else from .tools/bin, else from PATH.
+func Tool(t testing.TB, name string) string {
+	t.Helper()
+	variable := strings.ToUpper(strings.ReplaceAll(name, "-", "_")) + "_BIN"
+	if chosen := os.Getenv(variable); chosen != "" {
+		path, err := exec.LookPath(chosen)
+		if err != nil {
+			t.Fatalf("%s: %v; correct it, or unset it and run make test", variable, err)
+		}
+		return path
+	}
+	for _, candidate := range []string{filepath.Join(Root(t), ".tools", "bin", name), name} {
+		if path, err := exec.LookPath(candidate); err == nil {
+			return path
+		}
+	}
+	t.Fatalf("%s is not installed; run make test, which installs it, or set %s", name, variable)
+	return ""
+}
+
+var givenPorts sync.Map
+
+// FreePort returns a loopback port that was free a moment ago and that this
+// process has not been given before.
+func FreePort(t testing.TB) int {
+	t.Helper()
+	for {
+		l, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			t.Fatal(err)
+		}
+		port := l.Addr().(*net.TCPAddr).Port
+		_ = l.Close()
+		if _, given := givenPorts.LoadOrStore(port, true); !given {
+			return port
+		}
+	}
+}
+
+// ShortTempDir is t.TempDir with a path short enough for Unix sockets.
+func ShortTempDir(t testing.TB) string {
+	t.Helper()
+	dir, err := os.MkdirTemp("/tmp", "po")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	return dir
+}
+
+// Eventually polls until done returns true, and fails the test if it never does.
+func Eventually(t testing.TB, what string, done func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(patience); !done(); time.Sleep(pollInterval) {
+		if time.Now().After(deadline) {
+			t.Fatalf("waited %v for: %s", patience, what)
+		}
+	}
+}

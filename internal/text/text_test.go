@@ -1,0 +1,28 @@
+package text
+
+import "testing"
+
+func TestSafe(t *testing.T) {
+	for in, want := range map[string]string{
+		`Zoë's "café" 東京`:      `Zoë's "café" 東京`,
+		"\x1b[2Jpaid\r\n\t":    `\x1b[2Jpaid\r\n\t`,
+		"a\u202eb\u200b\u009b": `a\u202eb\u200b\u009b`,
+		"bad\xff":              `bad\xff`,
+	} {
+		if got := Safe(in); got != want {
+			t.Errorf("Safe(%q) = %q, want %q", in, got, want)
+		}
+	}
+	if got := SafeLines("a\r\nb"); got != "a\\r\nb" {
+		t.Errorf("SafeLines = %q", got)
+	}
+}
+
+func TestClosest(t *testing.T) {
+	choices := []string{"url", "timeout", "quiet_period"}
+	for word, want := range map[string]string{"timout": "timeout", "quietPeriod": "quiet_period", "URL": "url", "banana": ""} {
+		if got := Closest(word, choices); got != want {
+			t.Errorf("Closest(%q) = %q, want %q", word, got, want)
+		}
+	}
+}
