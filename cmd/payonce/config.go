@@ -1,0 +1,3 @@
+package main
+
+const configFlag = "config"
