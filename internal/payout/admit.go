@@ -1,0 +1,233 @@
+package payout
+
+import (
+	"slices"
+	"time"
+)
+
+// Reason is the Payonce-Reason of a decision.
+type Reason string
+
+// The reasons. Agents and dashboards match on them, so they never change.
+const (
+	ReasonNew          Reason = "new"
+	ReasonSameKeyRetry Reason = "same_key_retry"
+	ReasonReissue      Reason = "reissue"
+	ReasonReplayed     Reason = "replayed"
+
+	ReasonApprovalRequired Reason = "approval_required"
+
+	ReasonInFlight     Reason = "in_flight"
+	ReasonUnavailable  Reason = "unavailable"
+	ReasonProviderDown Reason = "provider_down"
+
+	ReasonPolicy              Reason = "policy"
+	ReasonOutcomeUnknown      Reason = "outcome_unknown"
+	ReasonNeedsReconciliation Reason = "needs_reconciliation"
+	ReasonAlreadySent         Reason = "already_sent"
+	ReasonArgumentsChanged    Reason = "arguments_changed"
+	ReasonReversed            Reason = "reversed"
+	ReasonKeyReused           Reason = "key_reused"
+	ReasonApprovalRejected    Reason = "approval_rejected"
+	ReasonOverBudget          Reason = "over_budget"
+	ReasonHalted              Reason = "halted"
+	ReasonUnknownRoute        Reason = "unknown_route"
+
+	ReasonMissingKey      Reason = "missing_key"
+	ReasonMissingIdentity Reason = "missing_identity"
+	ReasonMalformed       Reason = "malformed"
+	ReasonTooLarge        Reason = "too_large"
+)
+
+// Sends reports whether the reason lets a call leave, if the policy agrees.
+func (r Reason) Sends() bool {
+	return r == ReasonNew || r == ReasonReissue || r == ReasonSameKeyRetry
+}
+
+// Admit is the decision table. It says what the record permits for a call;
+// the policy can only make that stricter. The record must be aged first.
+func (r *Record) Admit(call *Call, terms Terms, now Instant) Reason {
+	reason := r.admitByState(call, terms, now)
+	switch {
+	case !reason.Sends():
+		return reason
+	case r.Alarmed():
+		// A payment that nobody has accounted for exists: one more would be a duplicate.
+		return ReasonNeedsReconciliation
+	case slices.Contains(r.Rejected, call.Args):
+		return ReasonApprovalRejected
+	}
+	return reason
+}
+
+func (r *Record) admitByState(call *Call, terms Terms, now Instant) Reason {
+	switch r.State {
+	case New, AwaitingApproval, Failed:
+		if r.Issue == nil {
+			return ReasonNew
+		}
+		return ReasonReissue
+	case InFlight:
+		return ReasonInFlight
+	case Reversed:
+		return ReasonReversed
+	case Unknown:
+		switch r.compare(call, terms) {
+		case otherArguments:
+			return ReasonArgumentsChanged
+		case sameCall:
+			if r.Issue.canResend(terms, now) {
+				return ReasonSameKeyRetry
+			}
+		case otherKey:
+		}
+		return ReasonOutcomeUnknown
+	case Pending, Paid:
+		switch r.compare(call, terms) {
+		case otherArguments:
+			return ReasonArgumentsChanged
+		case sameCall:
+			if call.Agent == r.Issue.Call.Agent {
+				return ReasonReplayed
+			}
+		case otherKey:
+		}
+		return ReasonAlreadySent
+	case NeedsReconciliation:
+	}
+	// This also covers a state that a later version wrote.
+	return ReasonNeedsReconciliation
+}
+
+type likeness int
+
+const (
+	sameCall likeness = iota
+	otherKey
+	otherArguments
+)
+
+func (r *Record) compare(call *Call, terms Terms) likeness {
+	first := &r.Issue.Call
+	switch {
+	case first.Args.IsZero():
+		// An imported payout has no arguments, so no call repeats it.
+		return otherKey
+	case call.Provider != first.Provider || call.Action != first.Action || call.Args != first.Args:
+		return otherArguments
+	case call.Batch != first.Batch:
+		// The same item in another batch reaches the provider under another key.
+		return otherKey
+	case call.Key != first.Key && !terms.Adopt:
+		return otherKey
+	}
+	return sameCall
+}
+
+// canResend heeds the current terms too, so that correcting a profile
+// protects the payouts that are already unknown.
+func (i *Issue) canResend(terms Terms, now Instant) bool {
+	return now < min(i.ResendUntil, resendUntil(i.FirstSend, terms)) && len(i.Open) < maxOpenSends
+}
+
+const (
+	// maxOpenSends bounds a record, and an agent that never stops retrying.
+	maxOpenSends = 100
+	// recordingGrace is the time that a relay gets to record a reply.
+	recordingGrace = 2 * time.Second
+)
+
+// resendUntil leaves a margin before the provider forgets the key, since a
+// resend takes time to arrive.
+func resendUntil(firstSend Instant, terms Terms) Instant {
+	margin := max(terms.KeyCheckedFor/10, terms.SendWindow+terms.Timeout)
+	return firstSend.Add(max(terms.KeyCheckedFor-margin, 0))
+}
+
+// CanResend reports whether the original call may be sent again now.
+func (r *Record) CanResend(terms Terms, now Instant) bool {
+	return r.State == Unknown && r.Admit(&r.Issue.Call, terms, now) == ReasonSameKeyRetry
+}
+
+// AdmitBatch combines the reasons of a call's members: all of them go, or none.
+// It returns the call's reason and the index of the member that decides it.
+func AdmitBatch(records []*Record, calls []*Call, reasons []Reason, terms Terms) (Reason, int) {
+	if i := slices.Index(reasons, ReasonInFlight); i >= 0 {
+		return ReasonInFlight, i
+	}
+	if i := slices.Index(reasons, ReasonReplayed); i >= 0 {
+		// The stored reply is the batch's, whatever became of each item since.
+		for j, r := range records {
+			if r.Issue == nil || r.Issue.ProviderKey != records[i].Issue.ProviderKey || r.compare(calls[j], terms) != sameCall {
+				return ReasonAlreadySent, i
+			}
+		}
+		return ReasonReplayed, i
+	}
+	if i := slices.IndexFunc(reasons, func(r Reason) bool { return !r.Sends() }); i >= 0 {
+		return reasons[i], i
+	}
+	if i := slices.Index(reasons, ReasonSameKeyRetry); i >= 0 {
+		// A batch is resent only whole, under the one key that it had.
+		for j, r := range records {
+			if reasons[j] != ReasonSameKeyRetry || r.Issue.ProviderKey != records[i].Issue.ProviderKey {
+				return ReasonOutcomeUnknown, i
+			}
+		}
+		return ReasonSameKeyRetry, i
+	}
+	if i := slices.Index(reasons, ReasonReissue); i >= 0 {
+		return ReasonReissue, i
+	}
+	return ReasonNew, 0
+}
+
+// Send records an allow: the next generation if the payout is free, else one
+// more send of the current one. Admit must have permitted it.
+func (r *Record) Send(call *Call, providerKey string, send SendID, terms Terms, now Instant) {
+	if r.State.Free() {
+		r.startGeneration(call, providerKey, terms, now)
+	}
+	issue := r.Issue
+	issue.Call.Agent = call.Agent
+	issue.Open = append(issue.Open, send)
+	issue.LastSend = now
+	issue.Deadline = now.Add(terms.SendWindow + terms.Timeout + recordingGrace)
+	issue.ReconcileAt = issue.ResendUntil
+	if terms.HasLookup {
+		issue.ReconcileAt = max(issue.ReconcileAt, now.Add(terms.ReconcileAfter))
+	}
+	r.Attempts++
+	r.enter(InFlight, now)
+}
+
+// maxPast bounds a record. An item of a forgotten generation is still never
+// taken for the current one's.
+const maxPast = 16
+
+func (r *Record) startGeneration(call *Call, providerKey string, terms Terms, now Instant) {
+	if old := r.Issue; old != nil && (len(old.Open) > 0 || old.Reference != "") {
+		r.Past = append(r.Past, PastIssue{old.Generation, old.ProviderKey, old.Reference})
+		r.Past = r.Past[max(0, len(r.Past)-maxPast):]
+	}
+	r.Issue = &Issue{
+		Call:        *call,
+		Generation:  r.NextGeneration(),
+		ProviderKey: providerKey,
+		FirstSend:   now,
+		ResendUntil: resendUntil(now, terms),
+	}
+}
+
+// Age applies the passing of time, and reports whether the state changed.
+// Time only ever makes a payout more doubtful: it never frees one.
+func (r *Record) Age(now Instant) bool {
+	before := r.State
+	if r.State == InFlight && now >= r.Issue.Deadline {
+		r.enter(Unknown, now)
+	}
+	if r.State == Unknown && now >= r.Issue.ReconcileAt {
+		r.reconcile(CauseNoEvidence, now)
+	}
+	return r.State != before
+}

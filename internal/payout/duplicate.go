@@ -1,0 +1,68 @@
+package payout
+
+import (
+	"slices"
+
+	"github.com/payonce/payonce/internal/money"
+)
+
+// An Extra is a payment for this payout that is not its current generation's:
+// a duplicate, or the makings of one.
+type Extra struct {
+	Reference string        `cbor:"1,keyasint,omitempty"`
+	Amount    *money.Amount `cbor:"2,keyasint,omitempty"`
+	Seen      Instant       `cbor:"3,keyasint"`
+	Standing  Standing      `cbor:"4,keyasint"`
+	Owner     string        `cbor:"5,keyasint,omitempty"` // who is getting the money back
+}
+
+// Standing says how far the recovery of a duplicate has come.
+type Standing string
+
+// An alarm stands until the duplicate is Recovered.
+const (
+	DuplicateOpen      Standing = "open"
+	DuplicateRequested Standing = "return_requested"
+	DuplicateRecovered Standing = "recovered"
+)
+
+// maxDuplicates bounds a record. Receipts keep those beyond it.
+const maxDuplicates = 32
+
+// Alarmed reports whether a duplicate's money is still out.
+func (r *Record) Alarmed() bool {
+	return slices.ContainsFunc(r.Duplicates, func(e Extra) bool { return e.Standing != DuplicateRecovered })
+}
+
+func (r *Record) isDuplicate(item *Item) bool {
+	return slices.ContainsFunc(r.Duplicates, func(e Extra) bool { return sameSet(e.Reference, item.Reference) })
+}
+
+// raise sounds the duplicate alarm for an item, once.
+func (r *Record) raise(item *Item, now Instant) {
+	if r.isDuplicate(item) || item.Reference == "" && r.Alarmed() {
+		return
+	}
+	if len(r.Duplicates) >= maxDuplicates {
+		if r.Alarmed() {
+			return
+		}
+		r.Duplicates = r.Duplicates[1:]
+	}
+	r.Duplicates = append(r.Duplicates, Extra{Reference: item.Reference, Amount: item.Amount, Seen: now, Standing: DuplicateOpen})
+}
+
+// clear notes that the provider shows a duplicate as failed or returned.
+func (r *Record) clear(reference string) {
+	for i := range r.Duplicates {
+		if sameSet(r.Duplicates[i].Reference, reference) {
+			r.Duplicates[i].Standing = DuplicateRecovered
+		}
+	}
+}
+
+// own makes a payment the current generation's, so that it is no duplicate.
+func (r *Record) own(reference string) {
+	r.Issue.Reference = reference
+	r.Duplicates = slices.DeleteFunc(r.Duplicates, func(e Extra) bool { return e.Reference == reference })
+}

@@ -1,0 +1,224 @@
+// Package payout holds the states of a payout and the rules that move it.
+//
+// Everything here is pure: a record, a call or a piece of evidence, and the
+// time go in; a ruling and the next record come out. Callers own the I/O.
+package payout
+
+import (
+	"time"
+
+	"github.com/payonce/payonce/internal/money"
+)
+
+// State is what is known about a payout.
+type State string
+
+// The states. Only New, AwaitingApproval and Failed mean that no money moved.
+const (
+	New                 State = "new" // there is no record
+	AwaitingApproval    State = "awaiting_approval"
+	InFlight            State = "in_flight"            // allowed, no reply yet
+	Unknown             State = "unknown"              // may have been paid
+	NeedsReconciliation State = "needs_reconciliation" // only a person or the provider can tell
+	Pending             State = "pending"              // the provider has it
+	Paid                State = "paid"
+	Failed              State = "failed"
+	Reversed            State = "reversed" // taken back on purpose
+)
+
+// States lists the states that a stored record can be in.
+var States = []State{AwaitingApproval, InFlight, Unknown, NeedsReconciliation, Pending, Paid, Failed, Reversed}
+
+// Free reports whether the state proves that no money moved.
+func (s State) Free() bool { return s == New || s == AwaitingApproval || s == Failed }
+
+// Unresolved reports whether money may be moving.
+func (s State) Unresolved() bool {
+	return s == InFlight || s == Unknown || s == NeedsReconciliation || s == Pending
+}
+
+// An Instant is a time on the ledger's clock, in Unix milliseconds.
+type Instant int64
+
+// At converts a time.
+func At(t time.Time) Instant { return Instant(t.UnixMilli()) }
+
+// Add returns the instant d later.
+func (i Instant) Add(d time.Duration) Instant { return i + Instant(d.Milliseconds()) }
+
+// Sub returns how long after earlier the instant is.
+func (i Instant) Sub(earlier Instant) time.Duration {
+	return time.Duration(i-earlier) * time.Millisecond
+}
+
+// Time converts the instant, in UTC.
+func (i Instant) Time() time.Time { return time.UnixMilli(int64(i)).UTC() }
+
+// A Record is all that the ledger keeps about one payout. It never expires.
+// The numbers in the tags are the stored format: never reuse one.
+type Record struct {
+	Lock    Lock    `cbor:"-"`
+	ID      string  `cbor:"1,keyasint"` // as the agent spelled it
+	State   State   `cbor:"2,keyasint"`
+	Since   Instant `cbor:"3,keyasint"` // when it entered State
+	Created Instant `cbor:"4,keyasint"`
+
+	// Change counts the receipts that changed the record; Prev is the digest
+	// of the latest.
+	Change int    `cbor:"5,keyasint"`
+	Prev   Digest `cbor:"6,keyasint"`
+
+	Attempts int    `cbor:"7,keyasint,omitempty"` // sends, over all generations
+	Issue    *Issue `cbor:"8,keyasint,omitempty"` // the latest generation; nil until the first allow
+	// Past lists earlier generations that the provider may hold an item for.
+	Past []PastIssue `cbor:"9,keyasint,omitempty"`
+
+	Request  *Request `cbor:"10,keyasint,omitempty"` // the latest escalation
+	Rejected []Digest `cbor:"11,keyasint,omitempty"` // arguments that a person turned down
+
+	Duplicates []Extra `cbor:"12,keyasint,omitempty"`
+}
+
+// NewRecord returns the record of a payout that the ledger has never seen.
+func NewRecord(lock Lock, id string) *Record {
+	return &Record{Lock: lock, ID: id, State: New}
+}
+
+// A Call is what an agent asks for one payout.
+type Call struct {
+	Agent    string `cbor:"1,keyasint,omitempty"`
+	Provider string `cbor:"2,keyasint,omitempty"`
+	Action   string `cbor:"3,keyasint,omitempty"`
+	Key      string `cbor:"4,keyasint,omitempty"` // the agent's own idempotency key
+	Args     Digest `cbor:"5,keyasint,omitzero"`
+	// Batch digests the arguments of the whole batch that holds the payout.
+	Batch     Digest        `cbor:"6,keyasint,omitzero"`
+	Amount    *money.Amount `cbor:"7,keyasint,omitempty"`
+	Recipient string        `cbor:"8,keyasint,omitempty"`
+	// Account and Hints are what a lookup needs to find the payment again.
+	Account map[string]string `cbor:"9,keyasint,omitempty"`
+	Hints   map[string]string `cbor:"10,keyasint,omitempty"`
+}
+
+// An Issue is one generation of a payout: one provider key, one or more sends.
+type Issue struct {
+	Call        Call    `cbor:"1,keyasint"`
+	Generation  int     `cbor:"2,keyasint,omitempty"`
+	ProviderKey string  `cbor:"3,keyasint,omitempty"`
+	FirstSend   Instant `cbor:"4,keyasint,omitempty"`
+	LastSend    Instant `cbor:"5,keyasint,omitempty"`
+
+	// Open lists the sends that may have had an effect, oldest first. While
+	// the payout is InFlight, the last is the one under way.
+	Open []SendID `cbor:"6,keyasint,omitempty"`
+
+	Deadline    Instant `cbor:"7,keyasint,omitempty"` // InFlight becomes Unknown
+	ResendUntil Instant `cbor:"8,keyasint,omitempty"` // the provider may forget the key
+	ReconcileAt Instant `cbor:"9,keyasint,omitempty"` // Unknown becomes NeedsReconciliation
+
+	Reference string        `cbor:"10,keyasint,omitempty"`
+	Handle    string        `cbor:"11,keyasint,omitempty"`
+	Detail    string        `cbor:"12,keyasint,omitempty"` // the provider's latest words
+	Differs   *money.Amount `cbor:"13,keyasint,omitempty"` // the provider's amount, if not the call's
+	Cause     Cause         `cbor:"14,keyasint,omitempty"` // why a person is needed
+
+	// ResolvedBy names the person whose word the state rests on.
+	ResolvedBy string   `cbor:"15,keyasint,omitempty"`
+	Charges    []Charge `cbor:"16,keyasint,omitempty"`
+}
+
+// A SendID names one send. It is random, so that a process can tell whether a
+// commit that it never saw acknowledged was its own.
+type SendID uint64
+
+// A PastIssue is what is needed to recognise an item of an earlier generation.
+type PastIssue struct {
+	Generation  int    `cbor:"1,keyasint,omitempty"`
+	ProviderKey string `cbor:"2,keyasint,omitempty"`
+	Reference   string `cbor:"3,keyasint,omitempty"`
+}
+
+// A Charge is what a generation took from one budget.
+type Charge struct {
+	Counter string `cbor:"1,keyasint"`
+	Bucket  int64  `cbor:"2,keyasint"`
+}
+
+// Cause says why a payout needs reconciliation.
+type Cause string
+
+// The causes.
+const (
+	CauseNoEvidence    Cause = "no_evidence"    // no resend is safe and no lookup settled it
+	CauseStrayItem     Cause = "stray_item"     // the provider holds a payment that is not this generation's
+	CauseAmountDiffers Cause = "amount_differs" // the provider shows another amount
+	CauseUnclearStatus Cause = "unclear_status" // the provider shows a status that the profile does not list
+)
+
+// Terms are the settings of one action at one provider that the rules need.
+type Terms struct {
+	KeyCheckedFor  time.Duration // 0: the provider ignores keys
+	HasLookup      bool
+	SendWindow     time.Duration // from the decision to the first byte
+	Timeout        time.Duration // from the first byte to the reply
+	ReconcileAfter time.Duration // how long lookups get after the last send
+	Adopt          bool          // handle a new key as the original one
+	// AcceptShort reports whether an amount below the one asked for counts as
+	// paid. If it is nil, none does.
+	AcceptShort func(asked, got money.Amount) bool
+}
+
+// Latest returns the call that the state is about.
+func (r *Record) Latest() *Call {
+	switch {
+	case r.Request != nil && r.State.Free():
+		return &r.Request.Call
+	case r.Issue != nil:
+		return &r.Issue.Call
+	}
+	return &Call{}
+}
+
+// Generation returns the latest generation, and 0 before the first.
+func (r *Record) Generation() int {
+	if r.Issue == nil {
+		return 0
+	}
+	return r.Issue.Generation
+}
+
+// NextGeneration returns the generation that a send would now belong to.
+func (r *Record) NextGeneration() int {
+	if r.Issue != nil && r.State.Free() {
+		return r.Issue.Generation + 1
+	}
+	return r.Generation()
+}
+
+// Reference returns the provider's id for the latest generation, if known.
+func (r *Record) Reference() string {
+	if r.Issue == nil {
+		return ""
+	}
+	return r.Issue.Reference
+}
+
+// enter moves the record to a state. An escalation was about the old state,
+// so it ends with it.
+func (r *Record) enter(state State, now Instant) {
+	if r.State == state {
+		return
+	}
+	if r.State == New {
+		r.Created = now
+	}
+	r.State, r.Since, r.Request = state, now, nil
+	if r.Issue != nil {
+		r.Issue.Cause = ""
+	}
+}
+
+func (r *Record) reconcile(cause Cause, now Instant) {
+	r.enter(NeedsReconciliation, now)
+	r.Issue.Cause = cause
+}
