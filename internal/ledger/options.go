@@ -1,0 +1,120 @@
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/tls"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+)
+
+const (
+	// formatVersion names the layout of a ledger, in a file and in Redis.
+	formatVersion = 1
+
+	defaultNamespace = "default"
+	// defaultTimeout leaves room for a Redis that fsyncs once a second.
+	defaultTimeout = 3 * time.Second
+)
+
+// ErrExists means that the namespace has been created before.
+var ErrExists = errors.New("the ledger exists already")
+
+var namespacePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$`)
+
+// Options say where a ledger is and how to reach it.
+type Options struct {
+	URL       string // file:PATH, or redis[s][+sentinel|+cluster]://…
+	Namespace string // "default" if empty
+	// CaseSensitive counts only at creation. Status has the stored choice.
+	CaseSensitive bool
+
+	// The rest is for Redis only.
+
+	Relaxed  bool          // do not wait for fsync, nor demand an append-only file
+	Replicas int           // replicas that must hold each commit
+	Timeout  time.Duration // for one small round trip; large ones get more
+	Username string
+	// Password and SentinelPassword are asked again, so that they can rotate.
+	Password         func() (string, error)
+	SentinelPassword func() (string, error)
+	TLS              *tls.Config
+}
+
+// Open connects to a ledger. A file ledger creates itself. A Redis that is
+// down or has no marker is no error here: Check and Commit report it.
+func Open(ctx context.Context, opts Options) (Ledger, error) {
+	opts, err := opts.complete()
+	if err != nil {
+		return nil, err
+	}
+	if path, ok := opts.filePath(); ok {
+		return openOrCreateFile(path, opts, newMarker(opts))
+	}
+	return openRedis(ctx, opts)
+}
+
+// Create makes a new, empty namespace. It returns ErrExists the second time.
+func Create(ctx context.Context, opts Options) (Status, error) {
+	opts, err := opts.complete()
+	if err != nil {
+		return Status{}, err
+	}
+	first := newMarker(opts)
+	if path, ok := opts.filePath(); ok {
+		err = createFile(path, first)
+	} else {
+		err = createRedis(ctx, opts, first.ID)
+	}
+	if err != nil {
+		return Status{}, err
+	}
+	return first.status(), nil
+}
+
+// complete fills in the defaults and refuses what cannot work.
+func (o Options) complete() (Options, error) {
+	o.Namespace = cmp.Or(o.Namespace, defaultNamespace)
+	o.Timeout = cmp.Or(o.Timeout, defaultTimeout)
+	path, isFile := o.filePath()
+	switch {
+	case !namespacePattern.MatchString(o.Namespace):
+		return o, fmt.Errorf("ledger namespace %q: use up to 128 letters, digits, dots, dashes and underscores", o.Namespace)
+	case o.Replicas < 0 || o.Timeout < 0:
+		return o, errors.New("the ledger's replicas and timeout must not be negative")
+	case isFile && path == "":
+		return o, errors.New("the ledger URL has no path: write it like file:data/ledger.db")
+	case isFile && o.Replicas > 0:
+		return o, errors.New("a file ledger has no replicas: remove the setting, or use Redis")
+	}
+	return o, nil
+}
+
+func (o Options) filePath() (string, bool) {
+	path, ok := strings.CutPrefix(o.URL, "file:")
+	if strings.HasPrefix(path, "///") {
+		path = path[2:]
+	}
+	return path, ok
+}
+
+func randomHex(bytes int) string {
+	b := make([]byte, bytes)
+	_, _ = rand.Read(b) // never fails
+	return hex.EncodeToString(b)
+}
+
+func newID() string { return randomHex(16) }
+
+// LostError is the error of a namespace that was stopped for this cause.
+func LostError(cause string) error {
+	return fmt.Errorf("%w: %s; payouts are stopped until you run `payonce ledger rebuild`", ErrLost, cause)
+}
+
+// lostCause is never empty, because an empty cause reads as "not lost".
+func lostCause(cause string) string { return cmp.Or(cause, "no cause was given") }

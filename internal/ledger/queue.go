@@ -1,0 +1,119 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+)
+
+const (
+	maxBatchTxns = 512
+	// A transaction past maxBatchBytes travels alone, so that its failure is its own.
+	maxBatchBytes = 4 << 20
+)
+
+var errClosed = errors.New("the ledger is closed")
+
+// A pending is a transaction on its way to the store.
+type pending struct {
+	txn     *Txn
+	gone    func() error // why the caller no longer waits, if so
+	size    int
+	version Version
+	err     error // set before done is closed
+	done    chan struct{}
+}
+
+// A queue groups the commits that arrive while an earlier group is being
+// stored. A lone commit never waits for company.
+type queue struct {
+	// store sets err on each transaction that it refuses. Its own error fails
+	// them all. Calls never overlap.
+	store func(batch []*pending) error
+
+	mu       sync.Mutex
+	waiting  []*pending
+	draining bool
+	closed   bool
+	drained  sync.WaitGroup
+}
+
+func (q *queue) commit(ctx context.Context, txn *Txn) (Version, error) {
+	if err := errors.Join(ctx.Err(), txn.Validate()); err != nil {
+		return Absent, err
+	}
+	p := &pending{txn: txn, gone: ctx.Err, size: txn.size(), version: NewVersion(), done: make(chan struct{})}
+	if err := q.add(p); err != nil {
+		return Absent, err
+	}
+	select {
+	case <-p.done:
+		if p.err != nil {
+			return Absent, p.err
+		}
+		return p.version, nil
+	case <-ctx.Done():
+		q.withdraw(p)
+		return Absent, ctx.Err()
+	}
+}
+
+func (q *queue) add(p *pending) error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.closed {
+		return errClosed
+	}
+	q.waiting = append(q.waiting, p)
+	if !q.draining {
+		q.draining = true
+		q.drained.Go(q.drain)
+	}
+	return nil
+}
+
+func (q *queue) withdraw(p *pending) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if i := slices.Index(q.waiting, p); i >= 0 {
+		q.waiting = slices.Delete(q.waiting, i, i+1)
+	}
+}
+
+func (q *queue) drain() {
+	for batch := q.take(); len(batch) > 0; batch = q.take() {
+		err := q.store(batch)
+		for _, p := range batch {
+			if err != nil {
+				p.err = err
+			}
+			close(p.done)
+		}
+	}
+}
+
+func (q *queue) take() []*pending {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.waiting = slices.DeleteFunc(q.waiting, func(p *pending) bool { return p.gone() != nil })
+	n, size := 0, 0
+	for n < min(len(q.waiting), maxBatchTxns) {
+		if size += q.waiting[n].size; n > 0 && size > maxBatchBytes {
+			break
+		}
+		n++
+	}
+	batch := slices.Clone(q.waiting[:n])
+	q.waiting = slices.Delete(q.waiting, 0, n)
+	q.draining = n > 0
+	return batch
+}
+
+// close refuses new commits and waits for those already queued.
+func (q *queue) close() {
+	q.mu.Lock()
+	q.closed = true
+	q.mu.Unlock()
+	q.drained.Wait()
+}
