@@ -1,0 +1,133 @@
+package policy
+
+import (
+	"context"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/open-policy-agent/opa/v1/ast"
+	"github.com/open-policy-agent/opa/v1/storage"
+	"github.com/open-policy-agent/opa/v1/storage/inmem"
+)
+
+// The package and the rules that make a verdict.
+const (
+	packageName   = "payonce"
+	ruleAllow     = "allow"
+	ruleDeny      = "deny"
+	ruleEscalate  = "escalate"
+	ruleApprovers = "approvers"
+	ruleBudgets   = "budgets"
+)
+
+var verdictRules = []string{ruleAllow, ruleDeny, ruleEscalate, ruleApprovers, ruleBudgets}
+
+var packageRef = ast.DefaultRootRef.Append(ast.StringTerm(packageName))
+
+func ruleRef(name string) ast.Ref { return packageRef.Append(ast.StringTerm(name)) }
+
+//go:embed input.schema.json
+var inputSchema []byte
+
+func compile(doc *document) (*Policy, error) {
+	modules, err := parseModules(doc.Modules)
+	if err != nil {
+		return nil, err
+	}
+	ctx := context.Background()
+	p := &Policy{store: newStore(doc.Data)}
+	if p.txn, err = p.store.NewTransaction(ctx); err != nil {
+		return nil, err
+	}
+	if p.compiler, err = newCompiler(); err != nil {
+		return nil, err
+	}
+	p.compiler.WithPathConflictsCheck(storage.NonEmpty(ctx, p.store, p.txn)).Compile(modules)
+	if p.compiler.Failed() {
+		return nil, explain(p.compiler.Errors)
+	}
+	if err := checkMistakes(p.compiler, doc.Data); err != nil {
+		return nil, err
+	}
+	guardZones(p.compiler)
+	p.readsArgs = readsArgs(p.compiler)
+	p.queryCompiler = p.compiler.QueryCompiler()
+	if p.query, err = p.queryCompiler.Compile(buildQuery(p.compiler)); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+func newStore(data map[string]any) storage.Store {
+	return inmem.NewFromObjectWithOpts(data, inmem.OptReturnASTValuesOnRead(true))
+}
+
+func parseModules(sources map[string]string) (map[string]*ast.Module, error) {
+	modules := make(map[string]*ast.Module, len(sources))
+	var errs []error
+	for _, name := range slices.Sorted(maps.Keys(sources)) {
+		module, err := ast.ParseModuleWithOpts(name, sources[name], ast.ParserOptions{RegoVersion: ast.RegoV1})
+		modules[name], errs = module, append(errs, err)
+	}
+	return modules, errors.Join(errs...)
+}
+
+func newCompiler() (*ast.Compiler, error) {
+	var schema any
+	if err := json.Unmarshal(inputSchema, &schema); err != nil {
+		return nil, fmt.Errorf("input schema: %w", err)
+	}
+	schemas := ast.NewSchemaSet()
+	schemas.Put(ast.SchemaRootRef, schema)
+
+	capabilities := ast.CapabilitiesForThisVersion()
+	capabilities.Builtins = slices.DeleteFunc(slices.Clone(capabilities.Builtins), unrepeatable)
+	capabilities.AllowNet = []string{}
+	return ast.NewCompiler().WithStrict(true).WithSchemas(schemas).WithCapabilities(capabilities), nil
+}
+
+// explain adds the cause to OPA's "undefined function" for a built-in that was removed.
+func explain(errs ast.Errors) error {
+	for _, err := range errs {
+		name, _ := strings.CutPrefix(err.Message, "undefined function ")
+		if builtin, ok := ast.BuiltinMap[name]; ok && unrepeatable(builtin) {
+			err.Message = name + " is not available, because a decision must be repeatable: use input.now for the time, and data files for outside facts"
+		}
+	}
+	return errs
+}
+
+// buildQuery binds a variable to each verdict rule that the policy defines.
+// Unlike the sets, allow and approvers may be undefined, so they come in arrays.
+func buildQuery(c *ast.Compiler) ast.Body {
+	var exprs []string
+	for _, name := range verdictRules {
+		switch {
+		case len(c.GetRulesWithPrefix(ruleRef(name))) == 0:
+		case name == ruleAllow || name == ruleApprovers:
+			exprs = append(exprs, fmt.Sprintf("%s = [value | value = %v]", name, ruleRef(name)))
+		default:
+			exprs = append(exprs, fmt.Sprintf("%s = %v", name, ruleRef(name)))
+		}
+	}
+	return ast.MustParseBody(strings.Join(exprs, "; "))
+}
+
+// readsArgs reports whether any rule could see input.args.
+func readsArgs(c *ast.Compiler) bool {
+	reads := false
+	for _, module := range c.Modules {
+		ast.WalkRefs(module, func(ref ast.Ref) bool {
+			if ref.HasPrefix(ast.InputRootRef) && (len(ref) == 1 || text(ref[1]) == "" || text(ref[1]) == "args") {
+				reads = true
+			}
+			return false
+		})
+	}
+	return reads
+}

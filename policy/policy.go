@@ -1,0 +1,140 @@
+// Package policy decides, with embedded Open Policy Agent, whether a call is
+// allowed, denied or escalated to a person.
+//
+// A policy must not fail open. Rego treats a mistyped name as undefined and
+// carries on, so a typo in a deny rule would silently allow. Loading therefore
+// refuses whatever it can show to be a mistake, and evaluation turns the rest
+// into errors. A verdict depends on the policy's source and the input alone,
+// so that an auditor can reach it again offline.
+package policy
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/open-policy-agent/opa/v1/ast"
+	"github.com/open-policy-agent/opa/v1/metrics"
+	"github.com/open-policy-agent/opa/v1/storage"
+	"github.com/open-policy-agent/opa/v1/topdown"
+)
+
+// evalTimeout is far above what a sane policy needs, so that a stalled machine
+// does not deny a good call.
+const evalTimeout = 2 * time.Second
+
+// Options say how a policy is loaded.
+type Options struct {
+	// BundleKey names a PEM public key file. If set, only a bundle signed with
+	// that key loads.
+	BundleKey string
+}
+
+// A Policy is compiled Rego with its data. It never changes, and is safe for
+// concurrent use.
+type Policy struct {
+	source []byte
+	digest string
+
+	compiler      *ast.Compiler
+	query         ast.Body
+	queryCompiler ast.QueryCompiler
+	store         storage.Store
+	txn           storage.Transaction // nothing writes to store, so one read transaction serves all
+	readsArgs     bool                // if not, Eval need not convert the call's body
+}
+
+// Load reads a policy from a folder, a single .rego file or an OPA bundle.
+func Load(path string, opts Options) (*Policy, error) {
+	snap, err := readSnapshot(path, opts)
+	if err != nil {
+		return nil, err
+	}
+	return snap.policy()
+}
+
+// FromSource compiles what [Policy.Source] returned.
+func FromSource(source []byte) (*Policy, error) {
+	doc, err := decodeDocument(source)
+	if err != nil {
+		return nil, err
+	}
+	p, err := compile(doc)
+	if err != nil {
+		return nil, err
+	}
+	sum := sha256.Sum256(source)
+	p.source, p.digest = bytes.Clone(source), hex.EncodeToString(sum[:])
+	return p, nil
+}
+
+// Source returns one versioned JSON document with all modules and data. The
+// same files give the same bytes on every machine.
+func (p *Policy) Source() []byte { return bytes.Clone(p.source) }
+
+// Digest returns the hex SHA-256 of [Policy.Source].
+func (p *Policy) Digest() string { return p.digest }
+
+// Eval runs the policy on in. On an error the caller must deny the call.
+func (p *Policy) Eval(ctx context.Context, in *Input) (verdict Verdict, err error) {
+	defer func() {
+		// The agent chooses the arguments, and some of OPA's number code panics
+		// on extreme values.
+		if r := recover(); r != nil {
+			verdict, err = Verdict{}, fmt.Errorf("policy evaluation failed: %v", r)
+		}
+	}()
+	input, err := in.term(p.readsArgs)
+	if err != nil {
+		return Verdict{}, err
+	}
+	result, err := p.run(ctx, input)
+	if err != nil {
+		return Verdict{}, err
+	}
+	return readVerdict(result)
+}
+
+// run calls the evaluator directly: OPA's rego package would add a goroutine,
+// timers for metrics and a conversion of the result to each call.
+func (p *Policy) run(ctx context.Context, input *ast.Term) (topdown.QueryResult, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	cancel := topdown.NewCancel()
+	defer time.AfterFunc(evalTimeout, cancel.Cancel).Stop()
+	if ctx.Done() != nil {
+		defer context.AfterFunc(ctx, cancel.Cancel)()
+	}
+
+	var result topdown.QueryResult
+	err := topdown.NewQuery(p.query).
+		WithQueryCompiler(p.queryCompiler).
+		WithCompiler(p.compiler).
+		WithStore(p.store).
+		WithTransaction(p.txn).
+		WithBuiltins(zoneGuards).
+		WithStrictBuiltinErrors(true).
+		WithMetrics(metrics.NoOp()).
+		WithCancel(cancel).
+		WithInput(input).
+		Iter(ctx, func(r topdown.QueryResult) error {
+			result = r
+			return nil
+		})
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return nil, ctx.Err()
+	case err != nil && cancel.Cancelled():
+		return nil, fmt.Errorf("policy evaluation took longer than %v", evalTimeout)
+	case err != nil:
+		return nil, err
+	case result == nil:
+		return nil, errors.New(`deny, escalate or budgets is undefined: write it with "contains", or give it a default`)
+	}
+	return result, nil
+}
