@@ -45,13 +45,14 @@ func (l *Lookalikes) Doubtful() []Lock {
 	return locks
 }
 
-// Refresh drops the members that are neither unresolved nor recent.
-func (l *Lookalikes) Refresh(key Digest, records map[Lock]*Record, window time.Duration, now Instant) {
+// Refresh drops the members that are neither unresolved nor recent, and those
+// that were since issued with other arguments and so no longer belong.
+func (l *Lookalikes) Refresh(records map[Lock]*Record, belongs func(*Record) bool, window time.Duration, now Instant) {
 	var kept []Lookalike
 	paid := 0
 	for _, m := range slices.Backward(l.Members) {
 		if r, ok := records[m.Lock]; ok {
-			if r.State.Free() || LookalikeKey(r.Lock.Kind(), &r.Issue.Call) != key {
+			if r.State.Free() || !belongs(r) {
 				continue
 			}
 			m.Paid = !r.State.Unresolved()

@@ -209,3 +209,18 @@ func (r *Record) fail(now Instant) {
 	}
 	r.settle(Failed, now)
 }
+
+// Watched reports whether the provider could still contradict a settled
+// payout: a payment can come back, and a written-off request can arrive.
+func (r *Record) Watched() bool {
+	switch issue := r.Issue; {
+	case issue == nil:
+		return false
+	case r.Alarmed():
+		return true
+	case r.State == Paid:
+		return issue.ResolvedBy == ""
+	default:
+		return r.State.Free() && len(issue.Open) > 0 && issue.Reference == ""
+	}
+}

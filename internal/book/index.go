@@ -1,0 +1,77 @@
+package book
+
+import (
+	"slices"
+	"time"
+
+	"github.com/payonce/payonce/internal/payout"
+)
+
+// Forever is later than any score in an index.
+const Forever payout.Instant = 1<<53 - 1
+
+const (
+	// firstCheck leaves the agent's own retry a moment to settle it first.
+	firstCheck = 2 * time.Second
+	firstWatch = time.Minute
+)
+
+// A footprint is what a record causes outside itself.
+type footprint struct {
+	places  []place
+	charges []payout.Charge
+	amount  int64
+}
+
+type place struct {
+	index string
+	at    payout.Instant
+}
+
+func footprintOf(r *payout.Record) (f footprint) {
+	if r.Waiting() {
+		f.places = append(f.places, place{RequestsIndex, r.Request.At})
+	}
+	issue := r.Issue
+	if issue == nil {
+		return f
+	}
+	if slices.Contains(IndexedStates, r.State) {
+		f.places = append(f.places, place{StateIndex(r.State), r.Since})
+	}
+	if r.Alarmed() {
+		f.places = append(f.places, place{AlarmsIndex, r.Duplicates[0].Seen})
+	}
+	switch provider := issue.Call.Provider; {
+	case provider == "":
+	case r.State == payout.InFlight:
+		f.places = append(f.places, place{DueIndex(provider), issue.Deadline})
+	case r.State.Unresolved():
+		f.places = append(f.places, place{DueIndex(provider), r.Since.Add(firstCheck)})
+	case r.Watched():
+		f.places = append(f.places, place{WatchIndex(provider), r.Since.Add(firstWatch)})
+	}
+	if !r.State.Free() && issue.Call.Amount != nil {
+		f.charges, f.amount = issue.Charges, issue.Call.Amount.Minor
+	}
+	return f
+}
+
+// reindex moves a changed payout to the indexes where it now belongs.
+func (tx *Tx) reindex(t *tracked) {
+	if !t.changed {
+		return
+	}
+	member := string(t.record.Lock)
+	after := footprintOf(t.record).places
+	for _, old := range t.before.places {
+		if !slices.ContainsFunc(after, func(p place) bool { return p.index == old.index }) {
+			tx.Unplace(old.index, member)
+		}
+	}
+	for _, p := range after {
+		if !slices.Contains(t.before.places, p) {
+			tx.Place(p.index, member, p.at)
+		}
+	}
+}

@@ -1,0 +1,76 @@
+package book
+
+import (
+	"strconv"
+
+	"github.com/payonce/payonce/internal/payout"
+)
+
+// The keys of the ledger's records. They are part of the stored format.
+const (
+	switchesKey     = "switches"
+	payoutPrefix    = "p/"
+	intentPrefix    = "i/"
+	keyOwnerPrefix  = "k/"
+	lookalikePrefix = "l/"
+	replyPrefix     = "r/"
+	linkPrefix      = "s/"
+	leasePrefix     = "lease/"
+)
+
+// PayoutKey is the key of a payout.Record.
+func PayoutKey(lock payout.Lock) string { return payoutPrefix + string(lock) }
+
+// IntentKey is the key of an Intent.
+func IntentKey(lock payout.Lock) string { return intentPrefix + string(lock) }
+
+// KeyOwnerKey is the key of the KeyOwner of an agent's idempotency key.
+func KeyOwnerKey(provider, key string) string {
+	return short(keyOwnerPrefix, payout.Hash(provider, key))
+}
+
+// LookalikesKey is the key of a payout.Lookalikes.
+func LookalikesKey(set payout.Digest) string { return short(lookalikePrefix, set) }
+
+// ReplyKey is the key of the Reply to a payout's latest generation. The
+// members of a batch share one.
+func ReplyKey(r *payout.Record) string {
+	if batch := r.Issue.Call.Batch; !batch.IsZero() {
+		return short(replyPrefix, payout.Hash(batch.String(), r.Issue.ProviderKey))
+	}
+	return short(replyPrefix, payout.Hash(string(r.Lock), strconv.Itoa(r.Issue.Generation)))
+}
+
+// LinkKey is the key of the Link for an object that a provider made in an
+// earlier step of a payout.
+func LinkKey(provider, step, reference string) string {
+	return short(linkPrefix, payout.Hash(provider, step, reference))
+}
+
+// shortBytes of a digest are enough, and Redis holds every key in memory.
+const shortBytes = 16
+
+func short(prefix string, d payout.Digest) string { return prefix + string(d[:shortBytes]) }
+
+// The ledger's sorted indexes. Scores are payout.Instants.
+const (
+	// RequestsIndex holds the payouts that wait for approval, since when.
+	RequestsIndex = "requests"
+	// AlarmsIndex holds the payouts with a duplicate that is not recovered.
+	AlarmsIndex = "alarms"
+	// ExpiryIndex holds the keys of replies and lookalike sets, by when they
+	// may be dropped. No payout is ever in it.
+	ExpiryIndex = "expiry"
+)
+
+// StateIndex holds the payouts in one of IndexedStates, since when.
+func StateIndex(state payout.State) string { return "state/" + string(state) }
+
+// IndexedStates are the states in which a payout can be stuck.
+var IndexedStates = []payout.State{payout.Unknown, payout.NeedsReconciliation, payout.Pending}
+
+// DueIndex holds a provider's unresolved payouts, by when to look at them next.
+func DueIndex(provider string) string { return "due/" + provider }
+
+// WatchIndex is DueIndex for settled payouts that could still change.
+func WatchIndex(provider string) string { return "watch/" + provider }

@@ -1,0 +1,174 @@
+package book
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"strings"
+
+	"github.com/payonce/payonce/internal/ledger"
+	"github.com/payonce/payonce/internal/payout"
+	"github.com/payonce/payonce/receipts"
+)
+
+// tracked is a payout that an update has seen.
+type tracked struct {
+	record *payout.Record
+	before footprint
+	// state and encoded are the record as of its latest receipt.
+	state   payout.State
+	encoded []byte
+	changed bool
+}
+
+// Payout returns a payout's record, which is New if there is none. Changes to
+// it are kept only by a later Record.
+func (tx *Tx) Payout(lock payout.Lock, id string) *payout.Record {
+	if t, ok := tx.payouts[lock]; ok {
+		return t.record
+	}
+	r := payout.NewRecord(lock, id)
+	t := &tracked{record: r}
+	if tx.Get(PayoutKey(lock), r) {
+		t.encoded = tx.known[PayoutKey(lock)].Value
+	}
+	t.before, t.state = footprintOf(r), r.State
+	tx.payouts[lock] = t
+	tx.order = append(tx.order, t)
+	return r
+}
+
+// FetchPayouts is Fetch for payouts.
+func (tx *Tx) FetchPayouts(locks ...payout.Lock) { tx.Fetch(payoutKeys(locks)...) }
+
+func payoutKeys(locks []payout.Lock) []string {
+	keys := make([]string, len(locks))
+	for i, lock := range locks {
+		keys[i] = PayoutKey(lock)
+	}
+	return keys
+}
+
+// Changed reports whether a record differs from what its receipts say.
+func (tx *Tx) Changed(r *payout.Record) bool {
+	t := tx.payouts[r.Lock]
+	if t.encoded == nil {
+		return r.State != payout.New
+	}
+	value, err := encode(r)
+	tx.fail(err)
+	return !bytes.Equal(value, t.encoded)
+}
+
+// Record stages a receipt about a payout, linked to its previous change. If
+// the record has changed, the receipt becomes the chain's next link and the
+// record is staged with it.
+func (tx *Tx) Record(r *payout.Record, claims *receipts.Claims, attachments ...receipts.Attachment) string {
+	t := tx.payouts[r.Lock]
+	claims.Lock, claims.Kind = string(r.Lock), r.Lock.Kind()
+	claims.Observed, claims.State, claims.Prev = string(t.state), string(r.State), r.Prev.String()
+	if !tx.Changed(r) {
+		return tx.Sign(claims, attachments...)
+	}
+	r.Change++
+	claims.Change = r.Change
+	jws := tx.Sign(claims, attachments...)
+	r.Prev = sha256.Sum256([]byte(jws))
+	value, err := encode(r)
+	tx.fail(err)
+	t.state, t.encoded, t.changed = r.State, value, true
+	tx.write(PayoutKey(r.Lock), value)
+	return jws
+}
+
+// About returns claims that describe a payout's latest call.
+func About(r *payout.Record, receiptType receipts.Type, reason string) *receipts.Claims {
+	call := r.Latest()
+	claims := &receipts.Claims{
+		Type: receiptType, Reason: reason, PayoutID: r.ID,
+		Agent: call.Agent, Provider: call.Provider, Action: call.Action, Key: call.Key, ArgsSHA256: call.Args.String(),
+		Generation: r.Generation(), Reference: r.Reference(), Duplicate: r.Alarmed(),
+	}
+	if r.Issue != nil {
+		claims.ProviderKey = r.Issue.ProviderKey
+	}
+	if call.Amount != nil {
+		claims.AmountMinor, claims.Currency = &call.Amount.Minor, call.Amount.Currency
+	}
+	return claims
+}
+
+// A Stored is a payout's record as it was read.
+type Stored struct {
+	*payout.Record
+	Version ledger.Version // ledger.Absent if the record is New
+}
+
+func stored(record ledger.Record) (Stored, error) {
+	s := Stored{payout.NewRecord(payout.Lock(strings.TrimPrefix(record.Key, payoutPrefix)), ""), record.Version}
+	if record.Version == ledger.Absent {
+		return s, nil
+	}
+	return s, Decode(record.Key, record.Value, s.Record)
+}
+
+// Payouts reads payouts, in the order of locks.
+func (b *Book) Payouts(ctx context.Context, locks ...payout.Lock) ([]Stored, error) {
+	if len(locks) == 0 {
+		return nil, nil
+	}
+	records, err := b.Ledger.Read(ctx, payoutKeys(locks)...)
+	if err != nil {
+		return nil, err
+	}
+	payouts := make([]Stored, len(records))
+	for i, record := range records {
+		if payouts[i], err = stored(record); err != nil {
+			return nil, err
+		}
+	}
+	return payouts, nil
+}
+
+// Find returns the payouts that have this id and one of the kinds.
+func (b *Book) Find(ctx context.Context, id string, kinds []string) ([]Stored, error) {
+	locks := make([]payout.Lock, len(kinds))
+	for i, kind := range kinds {
+		var err error
+		if locks[i], err = b.Lock(ctx, kind, id); err != nil {
+			return nil, err
+		}
+	}
+	payouts, err := b.Payouts(ctx, locks...)
+	var found []Stored
+	for _, p := range payouts {
+		if p.State != payout.New {
+			found = append(found, p)
+		}
+	}
+	return found, err
+}
+
+// Indexed reads a page of the payouts in an index whose score is at most until.
+func (b *Book) Indexed(ctx context.Context, index string, until payout.Instant, offset, limit int) ([]Stored, error) {
+	members, err := b.Ledger.Range(ctx, index, int64(until), offset, limit)
+	if err != nil {
+		return nil, err
+	}
+	locks := make([]payout.Lock, len(members))
+	for i, m := range members {
+		locks[i] = payout.Lock(m.Member)
+	}
+	return b.Payouts(ctx, locks...)
+}
+
+// EachPayout visits every payout, in no set order.
+func (b *Book) EachPayout(ctx context.Context, visit func(Stored) error) error {
+	return b.Ledger.Scan(ctx, payoutPrefix, func(record ledger.Record) error {
+		s, err := stored(record)
+		if err != nil {
+			return err
+		}
+		return visit(s)
+	})
+}

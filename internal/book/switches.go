@@ -1,0 +1,70 @@
+package book
+
+import (
+	"context"
+	"errors"
+
+	"github.com/payonce/payonce/internal/payout"
+)
+
+// Switches are the namespace's stops. Every commit expects this record, so a
+// change is in force on every process from its next commit.
+type Switches struct {
+	Halts []Halt `cbor:"1,keyasint,omitempty"`
+	// Revoked maps a key's id to the log size from which it counts for nothing.
+	Revoked map[string]int64 `cbor:"2,keyasint,omitempty"`
+}
+
+// A Halt stops the calls that match all of its non-empty scope fields.
+type Halt struct {
+	Agent     string         `cbor:"1,keyasint,omitempty"`
+	Provider  string         `cbor:"2,keyasint,omitempty"`
+	Recipient string         `cbor:"3,keyasint,omitempty"`
+	Actor     string         `cbor:"4,keyasint"`
+	Reason    string         `cbor:"5,keyasint"`
+	At        payout.Instant `cbor:"6,keyasint"`
+}
+
+// ErrRevoked means that this process's own signing key has been revoked.
+var ErrRevoked = errors.New("the signing key has been revoked; give this process a new one")
+
+// Halting returns the halt that stops a call, if one does.
+func (s *Switches) Halting(call *payout.Call) *Halt {
+	for i := range s.Halts {
+		h := &s.Halts[i]
+		if within(h.Agent, call.Agent) && within(h.Provider, call.Provider) && within(h.Recipient, call.Recipient) {
+			return h
+		}
+	}
+	return nil
+}
+
+// within ignores spelling: a stop that is too wide beats one that misses.
+func within(scope, value string) bool {
+	return scope == "" || payout.Normalize(scope, false) == payout.Normalize(value, false)
+}
+
+// IsRevoked reports whether a key has been revoked.
+func (s *Switches) IsRevoked(keyID string) bool {
+	_, revoked := s.Revoked[keyID]
+	return revoked
+}
+
+// Switches reads the current switches.
+func (b *Book) Switches(ctx context.Context) (*Switches, error) {
+	var s Switches
+	_, err := b.Read(ctx, switchesKey, &s)
+	return &s, err
+}
+
+// FetchSwitches makes tx.Switches current, for an update that may refuse on
+// what they say without committing.
+func (tx *Tx) FetchSwitches() {
+	delete(tx.known, switchesKey)
+	tx.Fetch(switchesKey)
+	tx.Switches = Switches{}
+	tx.Get(switchesKey, &tx.Switches)
+}
+
+// SaveSwitches stages tx.Switches.
+func (tx *Tx) SaveSwitches() { tx.Put(switchesKey, &tx.Switches) }

@@ -1,0 +1,176 @@
+package book
+
+import (
+	"context"
+	"crypto/rand"
+
+	"github.com/payonce/payonce/internal/ledger"
+	"github.com/payonce/payonce/internal/payout"
+	"github.com/payonce/payonce/receipts"
+)
+
+// issuer is the iss claim. The key and the ledger's id say which payonce.
+const issuer = "payonce"
+
+// A Tx stages one atomic change. It takes a record that it has not seen to be
+// absent, and the commit proves it right or wrong, so a new payout costs one
+// round trip. Its methods return no errors: the first one fails the Update.
+type Tx struct {
+	Now      payout.Instant
+	Status   ledger.Status
+	Switches Switches
+
+	ctx    context.Context //nolint:containedctx // A Tx lives inside one Update call.
+	book   *Book
+	signer *receipts.Signer
+	known  map[string]ledger.Record
+	err    error
+
+	expected map[string]struct{}
+	written  map[string]int // position in txn.Writes
+	payouts  map[payout.Lock]*tracked
+	order    []*tracked
+	limits   map[string]ledger.Charge
+	txn      ledger.Txn
+}
+
+func newTx(ctx context.Context, b *Book, status ledger.Status, known map[string]ledger.Record) *Tx {
+	tx := &Tx{
+		Now: b.Now(), Status: status, ctx: ctx, book: b, signer: b.signer(), known: known,
+		expected: map[string]struct{}{}, written: map[string]int{}, payouts: map[payout.Lock]*tracked{},
+	}
+	tx.Get(switchesKey, &tx.Switches)
+	if tx.Switches.IsRevoked(tx.signer.KeyID()) {
+		tx.fail(ErrRevoked)
+	}
+	return tx
+}
+
+func (tx *Tx) fail(err error) {
+	if tx.err == nil {
+		tx.err = err
+	}
+}
+
+// Fetch reads the records that the update has not seen yet. Call it for those
+// that probably exist, and before refusing to commit on what a record says.
+func (tx *Tx) Fetch(keys ...string) {
+	var missing []string
+	for _, key := range keys {
+		if _, ok := tx.known[key]; !ok {
+			missing = append(missing, key)
+		}
+	}
+	if len(missing) == 0 || tx.err != nil {
+		return
+	}
+	records, err := tx.book.Ledger.Read(tx.ctx, missing...)
+	tx.fail(err)
+	for _, record := range records {
+		tx.known[record.Key] = record
+	}
+}
+
+// Get decodes a record as it was before this update, and reports whether it
+// exists. The commit succeeds only if it is still the same.
+func (tx *Tx) Get(key string, into any) bool {
+	record := tx.known[key]
+	tx.expected[key] = struct{}{}
+	if record.Version == ledger.Absent {
+		return false
+	}
+	err := Decode(key, record.Value, into)
+	tx.fail(err)
+	return err == nil
+}
+
+// Version returns the version of a record as the update saw it.
+func (tx *Tx) Version(key string) ledger.Version { return tx.known[key].Version }
+
+// Put stages a record. Payouts go through Record instead.
+func (tx *Tx) Put(key string, v any) {
+	value, err := encode(v)
+	tx.fail(err)
+	tx.write(key, value)
+}
+
+// Delete stages the removal of a record.
+func (tx *Tx) Delete(key string) { tx.write(key, nil) }
+
+func (tx *Tx) write(key string, value []byte) {
+	if i, ok := tx.written[key]; ok {
+		tx.txn.Writes[i].Value = value
+		return
+	}
+	tx.written[key] = len(tx.txn.Writes)
+	tx.txn.Writes = append(tx.txn.Writes, ledger.Write{Key: key, Value: value})
+}
+
+// Place puts a member into an index, or moves it.
+func (tx *Tx) Place(index, member string, at payout.Instant) {
+	tx.txn.Index = append(tx.txn.Index, ledger.Placement{Index: index, Member: member, Score: int64(at)})
+}
+
+// Unplace takes a member out of an index.
+func (tx *Tx) Unplace(index, member string) {
+	tx.txn.Index = append(tx.txn.Index, ledger.Placement{Index: index, Member: member, Remove: true})
+}
+
+// NewReceiptID returns a jti, for a receipt that others must name before it
+// is signed.
+func NewReceiptID() string { return rand.Text() }
+
+// Sign completes the claims, binds the attachments, and stages the receipt.
+// A receipt about a payout goes through Record instead.
+func (tx *Tx) Sign(claims *receipts.Claims, attachments ...receipts.Attachment) string {
+	if tx.err != nil {
+		return ""
+	}
+	claims.Version, claims.Issuer = receipts.ClaimsVersion, issuer
+	claims.IssuedAt = tx.Now.Time().Unix()
+	claims.Ledger, claims.Namespace = tx.Status.ID, tx.book.Namespace
+	if claims.ID == "" {
+		claims.ID = NewReceiptID()
+	}
+	for _, a := range attachments {
+		switch a.Kind {
+		case receipts.KindInput:
+			claims.InputSHA256 = receipts.Digest(a.Data)
+		case receipts.KindEvidence:
+			claims.EvidenceSHA256 = receipts.Digest(a.Data)
+		}
+	}
+	jws, err := tx.signer.Sign(claims)
+	tx.fail(err)
+	entry, err := receipts.Entry{Receipt: jws, Attachments: attachments}.MarshalBinary()
+	tx.fail(err)
+	tx.txn.Entries = append(tx.txn.Entries, entry)
+	return jws
+}
+
+// EntryBytes returns the size of the receipts staged so far.
+func (tx *Tx) EntryBytes() (n int) {
+	for _, entry := range tx.txn.Entries {
+		n += len(entry)
+	}
+	return n
+}
+
+// finish returns what to commit, or nil if nothing was staged.
+func (tx *Tx) finish() (*ledger.Txn, error) {
+	for _, t := range tx.order {
+		tx.reindex(t)
+	}
+	if err := tx.recharge(); err != nil {
+		return nil, err
+	}
+	txn := &tx.txn
+	if len(txn.Writes)+len(txn.Index)+len(txn.Entries) == 0 {
+		return nil, nil //nolint:nilnil // Nothing to commit is no error.
+	}
+	txn.Expect = make([]ledger.Expectation, 0, len(tx.expected))
+	for key := range tx.expected {
+		txn.Expect = append(txn.Expect, ledger.Expectation{Key: key, Version: tx.known[key].Version})
+	}
+	return txn, nil
+}
