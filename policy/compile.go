@@ -32,7 +32,7 @@ var packageRef = ast.DefaultRootRef.Append(ast.StringTerm(packageName))
 func ruleRef(name string) ast.Ref { return packageRef.Append(ast.StringTerm(name)) }
 
 //go:embed input.schema.json
-var inputSchema []byte
+var inputSchema string
 
 func compile(doc *document) (*Policy, error) {
 	modules, err := parseModules(doc.Modules)
@@ -44,14 +44,14 @@ func compile(doc *document) (*Policy, error) {
 	if p.txn, err = p.store.NewTransaction(ctx); err != nil {
 		return nil, err
 	}
-	if p.compiler, err = newCompiler(); err != nil {
+	if p.compiler, err = newCompiler(inputSchema); err != nil {
 		return nil, err
 	}
 	p.compiler.WithPathConflictsCheck(storage.NonEmpty(ctx, p.store, p.txn)).Compile(modules)
 	if p.compiler.Failed() {
 		return nil, explain(p.compiler.Errors)
 	}
-	if err := checkMistakes(p.compiler, doc.Data); err != nil {
+	if err := errors.Join(checkIntentFields(modules), checkMistakes(p.compiler, doc.Data)); err != nil {
 		return nil, err
 	}
 	guardZones(p.compiler)
@@ -77,9 +77,9 @@ func parseModules(sources map[string]string) (map[string]*ast.Module, error) {
 	return modules, errors.Join(errs...)
 }
 
-func newCompiler() (*ast.Compiler, error) {
+func newCompiler(schemaJSON string) (*ast.Compiler, error) {
 	var schema any
-	if err := json.Unmarshal(inputSchema, &schema); err != nil {
+	if err := json.Unmarshal([]byte(schemaJSON), &schema); err != nil {
 		return nil, fmt.Errorf("input schema: %w", err)
 	}
 	schemas := ast.NewSchemaSet()
@@ -89,6 +89,27 @@ func newCompiler() (*ast.Compiler, error) {
 	capabilities.Builtins = slices.DeleteFunc(slices.Clone(capabilities.Builtins), unrepeatable)
 	capabilities.AllowNet = []string{}
 	return ast.NewCompiler().WithStrict(true).WithSchemas(schemas).WithCapabilities(capabilities), nil
+}
+
+// checkIntentFields finds typos below input.payout.intent. OPA types whatever may
+// be null as "any", so this compiles again as if there were always an intent.
+func checkIntentFields(modules map[string]*ast.Module) error {
+	compiler, err := newCompiler(strings.Replace(inputSchema, `{"type": "null"},`, "", 1))
+	if err != nil {
+		return err
+	}
+	compiler.SetErrorLimit(0).Compile(modules)
+	var errs ast.Errors
+	for _, err := range compiler.Errors {
+		// Other errors, such as a comparison with null, come from the pretence.
+		if _, unknownField := err.Details.(*ast.RefErrInvalidDetail); unknownField {
+			errs = append(errs, err)
+		}
+	}
+	if len(errs) > 0 {
+		return errs
+	}
+	return nil
 }
 
 // explain adds the cause to OPA's "undefined function" for a built-in that was removed.

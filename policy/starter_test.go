@@ -13,12 +13,23 @@ import (
 )
 
 func TestShippedPoliciesLoadAndPassTheirTests(t *testing.T) {
-	for _, dir := range []string{"starter"} {
+	examples, err := filepath.Glob("../examples/policies/*/policy.rego")
+	if err != nil || len(examples) == 0 {
+		t.Fatalf("found no examples: %v", err)
+	}
+	dirs := []string{"starter"}
+	for _, file := range examples {
+		dirs = append(dirs, filepath.Dir(file))
+	}
+	for _, dir := range dirs {
 		t.Run(filepath.Base(dir), func(t *testing.T) {
 			var report strings.Builder
 			passed, failed, err := policy.Test(t.Context(), dir, &report)
 			if err != nil || failed > 0 || passed == 0 {
 				t.Fatalf("passed %d, failed %d, error %v\n%s", passed, failed, err, &report)
+			}
+			if v, err := load(t, dir).Eval(t.Context(), payoutInput()); err != nil || !v.Allow {
+				t.Errorf("verdict %+v, error %v", v, err)
 			}
 		})
 	}
@@ -32,10 +43,7 @@ func TestStarterThresholds(t *testing.T) {
 	if err := policy.WriteStarter(dir); !errors.Is(err, fs.ErrExist) {
 		t.Errorf("writing over a policy: got %v, want fs.ErrExist", err)
 	}
-	p, err := policy.Load(dir, policy.Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
+	p := load(t, dir)
 	for _, c := range []struct {
 		amount   *int64
 		attempts int

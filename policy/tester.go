@@ -54,7 +54,7 @@ func runTests(ctx context.Context, snap *snapshot) ([]*tester.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	compiler, err := newCompiler()
+	compiler, err := newCompiler(inputSchema)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,4 @@
+recipients:
+  bank:
+    - acct_office_rent
+    - acct_payroll
