@@ -1,0 +1,22 @@
+export PATH := $(CURDIR)/.tools/bin:$(PATH)
+
+PACKAGES ?= ./...
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+
+.PHONY: build test lint tools
+
+# Build ./payonce. Needs only Go.
+build:
+	CGO_ENABLED=0 go build -trimpath -ldflags "-X main.version=$(VERSION)" -o payonce ./cmd/payonce
+
+# Run every test, against real servers, with the race detector.
+test: tools
+	go test -race -timeout 30m $(PACKAGES)
+
+# Run every linter. Each script in scripts/lint checks one language.
+lint: tools
+	@status=0; for script in scripts/lint/*.sh; do echo "$$script"; bash "$$script" || status=1; done; exit $$status
+
+# Install what is missing into .tools. Each script in scripts/tools provides one program.
+tools:
+	@for script in scripts/tools/*.sh; do bash "$$script" || { echo "$$script failed" >&2; exit 1; }; done

@@ -1,0 +1,6 @@
+#!/usr/bin/env bash
+# shellcheck source=scripts/lib.sh
+source "$(dirname "$0")/../lib.sh"
+
+go vet ./...
+golangci-lint run --allow-serial-runners ./...
