@@ -48,6 +48,10 @@ type Config struct {
 	Ledger     Ledger     `yaml:"ledger"`
 	SigningKey string     `yaml:"signing_key"`
 	Policy     string     `yaml:"policy"`
+	// PolicyKey, if set, is the PEM public key that must have signed the Policy bundle.
+	PolicyKey string `yaml:"policy_key"`
+	// ShadowPolicy, if set, is evaluated beside Policy and only reports.
+	ShadowPolicy string `yaml:"shadow_policy"`
 	// LookalikeWindow is how long a settled payout counts as a lookalike.
 	LookalikeWindow time.Duration        `yaml:"lookalike_window"`
 	Log             Log                  `yaml:"log"`
@@ -117,6 +121,8 @@ func (cfg *Config) check(c *checker) {
 	c.oneOf("role", &cfg.Role, RoleAll, RoleGate, RoleControl)
 	c.requiredPath("signing_key", &cfg.SigningKey)
 	c.requiredPath("policy", &cfg.Policy)
+	c.path(&cfg.PolicyKey)
+	c.path(&cfg.ShadowPolicy)
 	c.positive("lookalike_window", cfg.LookalikeWindow)
 	cfg.Ledger.check(c)
 	cfg.Log.check(c)

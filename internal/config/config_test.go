@@ -39,6 +39,13 @@ func TestDefaultsAndPaths(t *testing.T) {
 	}
 }
 
+func TestPolicyPaths(t *testing.T) {
+	cfg, err := Parse("/etc/po/payonce.yaml", []byte(minimal+"policy_key: keys/policy.pem\nshadow_policy: next\n"))
+	if err != nil || cfg.PolicyKey != "/etc/po/keys/policy.pem" || cfg.ShadowPolicy != "/etc/po/next" {
+		t.Errorf("config %+v, error %v", cfg, err)
+	}
+}
+
 func TestAccepted(t *testing.T) {
 	for _, source := range []string{
 		"role: control\nproviders: {s: {url: 'https://s.example', profile: Stripe}}",
