@@ -1,0 +1,65 @@
+package sheet
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// A Problem is one thing wrong with one row.
+type Problem struct {
+	Row int
+	Err error
+}
+
+func (p Problem) Error() string { return fmt.Sprintf("row %d: %v", p.Row, p.Err) }
+func (p Problem) Unwrap() error { return p.Err }
+
+// Problems is the error of a failed Check.
+type Problems struct {
+	Count int
+	First []Problem // at most 20
+}
+
+func (p *Problems) add(row int, errs []error) {
+	for _, err := range errs {
+		p.Count++
+		if len(p.First) < maxListed {
+			p.First = append(p.First, Problem{Row: row, Err: err})
+		}
+	}
+}
+
+func (p *Problems) Error() string {
+	if p.Count == 1 {
+		return p.First[0].Error()
+	}
+	lines := []string{fmt.Sprintf("%d problems:", p.Count)}
+	for _, problem := range p.First {
+		lines = append(lines, problem.Error())
+	}
+	if more := p.Count - len(p.First); more > 0 {
+		lines = append(lines, fmt.Sprintf("and %d more", more))
+	}
+	return strings.Join(lines, "\n  ")
+}
+
+// quote makes text from a file short and harmless on a terminal.
+func quote(text string) string {
+	const maxShownBytes = 60
+	if len(text) > maxShownBytes {
+		text = strings.ToValidUTF8(text[:maxShownBytes], "") + "…"
+	}
+	return strconv.Quote(text)
+}
+
+func quoteAll(texts []string) string {
+	var quoted []string
+	for _, text := range texts[:min(len(texts), maxListed)] {
+		quoted = append(quoted, quote(text))
+	}
+	if len(texts) > maxListed {
+		quoted = append(quoted, "…")
+	}
+	return strings.Join(quoted, ", ")
+}

@@ -1,0 +1,150 @@
+package sheet
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/payonce/payonce/internal/money"
+)
+
+const maxValueBytes = 100 // of an amount or a date
+
+// A Row is one valid data row. Its getters return the zero value for an empty
+// or absent cell, and panic on a column that the caller did not declare.
+type Row struct {
+	Number int // as the user's editor or spreadsheet counts
+
+	columns []Column
+	layout  *layout
+	values  []value
+}
+
+type value struct {
+	text   string
+	amount money.Amount
+	date   time.Time
+}
+
+// Text returns a Text, ID, Keyword or Currency cell.
+func (r Row) Text(name string) string { return r.values[r.index(name)].text }
+
+// Amount returns an Amount cell, which may be zero or negative.
+func (r Row) Amount(name string) money.Amount { return r.values[r.index(name)].amount }
+
+// Date returns a Date cell in UTC.
+func (r Row) Date(name string) time.Time { return r.values[r.index(name)].date }
+
+// Has tells an empty cell (true) from a column that the file lacks.
+func (r Row) Has(name string) bool { return r.layout.index[r.index(name)] >= 0 }
+
+func (r Row) index(name string) int {
+	i := slices.IndexFunc(r.columns, func(c Column) bool { return c.Name == name })
+	if i < 0 {
+		panic("sheet: undeclared column " + name)
+	}
+	return i
+}
+
+func (f *File) parseRow(ctx context.Context, rec record, l *layout) (Row, []error) {
+	if rec.err != nil {
+		return Row{}, []error{rec.err}
+	}
+	row := Row{Number: rec.number, columns: f.columns, layout: l, values: make([]value, len(f.columns))}
+	var errs []error
+	for _, amounts := range []bool{false, true} { // amounts need their currency first
+		for i, column := range f.columns {
+			if (column.Type == Amount) != amounts {
+				continue
+			}
+			err := f.parseCell(ctx, &row, i, rec.cell(l.index[i]))
+			if err == nil || errors.Is(err, errNoCurrency) && len(errs) > 0 {
+				continue
+			}
+			errs = append(errs, fmt.Errorf("%s %w", column.Name, err))
+		}
+	}
+	return row, errs
+}
+
+var (
+	spreadsheetErrors = regexp.MustCompile(`^#(N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!|##+)$`)
+	scientific        = regexp.MustCompile(`^\d([.,]\d+[eE]\+?|[eE]\+)\d+$`)
+	floatedInteger    = regexp.MustCompile(`^\d+\.0$`)
+)
+
+func (f *File) parseCell(ctx context.Context, row *Row, i int, c cell) (err error) {
+	column, v := f.columns[i], &row.values[i]
+	switch {
+	case c.text == "" && column.Required:
+		return errors.New("is empty")
+	case c.text == "":
+		return nil
+	case c.kind == unusableCell:
+		return errors.New(c.text)
+	case c.kind == dateCell && column.Type != Date:
+		return fmt.Errorf("was turned into the date %s by a spreadsheet: change the column's format and enter it again", quote(c.text))
+	case spreadsheetErrors.MatchString(c.text):
+		return fmt.Errorf("holds the spreadsheet error %s", quote(c.text))
+	case strings.ContainsRune(c.text, utf8.RuneError):
+		return fmt.Errorf("%s has a damaged character: export the file again as UTF-8, or pass --encoding", quote(c.text))
+	}
+	switch column.Type {
+	case Text:
+		v.text, err = c.text, checkText(c.text)
+	case Keyword:
+		v.text, err = strings.ToLower(typedWord(c.text)), checkID(c)
+	case ID:
+		v.text, err = c.text, checkID(c)
+	case Currency:
+		v.text, err = parseCurrency(c.text)
+	case Date:
+		v.date, err = f.parseDate(ctx, c)
+	case Amount:
+		currency := &row.values[row.index(column.Currency)].text
+		v.amount, err = f.parseAmount(ctx, c, *currency, row.layout.units[i])
+		*currency = cmp.Or(*currency, v.amount.Currency)
+	}
+	return err
+}
+
+// typedWord undoes what keyboards add: full-width letters and a full stop.
+func typedWord(text string) string {
+	if word := strings.TrimSuffix(norm.NFKC.String(text), "."); word != "" {
+		return word
+	}
+	return text
+}
+
+func checkText(text string) error {
+	if strings.ContainsFunc(text, func(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r) }) {
+		return fmt.Errorf("%s holds a control character: remove it", quote(text))
+	}
+	return nil
+}
+
+func checkID(c cell) error {
+	const cure = "format the column as text and enter it again from its source"
+	switch {
+	case scientific.MatchString(c.text), floatedInteger.MatchString(c.text):
+		return fmt.Errorf("%s was rewritten as a number by a spreadsheet: %s", quote(c.text), cure)
+	case c.kind == floatCell && (!allDigits(c.text) || len(strings.TrimLeft(c.text, "0")) > floatDigits):
+		return fmt.Errorf("%s is stored as a number, which may have lost digits: %s", quote(c.text), cure)
+	case strings.ContainsFunc(c.text, unicode.IsControl):
+		return fmt.Errorf("%s holds a line break or a control character: remove it, or look for a stray quote", quote(c.text))
+	}
+	return nil
+}
+
+func notDigit(r rune) bool { return r < '0' || r > '9' }
+
+func allDigits(text string) bool { return text != "" && !strings.ContainsFunc(text, notDigit) }

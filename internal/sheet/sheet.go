@@ -1,0 +1,180 @@
+// Package sheet reads typed rows from files as people save them: CSV, xlsx,
+// JSON Lines or a JSON array. It never guesses at a value that has two readings.
+//
+// A caller opens a file, checks all of it, and only then reads it, so a bad
+// file has no effect. Each pass streams over one private copy of the input.
+package sheet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+)
+
+const (
+	maxFileBytes = 2 << 30
+	maxRowBytes  = 1 << 20
+	maxCellBytes = 32 << 10
+	maxColumns   = 1024
+	maxTitleRows = 100
+	maxListed    = 20 // problems or notes shown; the rest are counted
+
+	progressEveryRows = 1024
+)
+
+// A File is an opened table. It is not safe for concurrent use.
+type File struct {
+	// Progress, if set, hears now and then how far the current pass has come.
+	Progress func(done, total int64)
+
+	columns  []Column
+	settings settings
+	data     *snapshot
+	table    table
+	notes    []string     // about the file as a whole
+	proven   *conventions // nil until a value needs them
+	checked  bool
+}
+
+// A Summary tells what Check found. Callers show its notes: they name
+// everything in the file that was not read as data.
+type Summary struct {
+	Rows  int
+	Notes []string
+}
+
+// Open copies the file at path, which may be a pipe, and finds its header.
+func Open(path string, columns []Column, options Options) (*File, error) {
+	input, err := os.Open(path) //nolint:gosec // the user names the file
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = input.Close() }()
+	return New(input, columns, options)
+}
+
+// New is Open for a stream, which it reads to the end.
+func New(input io.Reader, columns []Column, options Options) (*File, error) {
+	parsed, err := options.parse(columns)
+	if err != nil {
+		return nil, err
+	}
+	data, err := takeSnapshot(input)
+	if err != nil {
+		return nil, err
+	}
+	f := &File{columns: columns, settings: parsed, data: data}
+	if err := f.detect(); err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return f, nil
+}
+
+// Close discards the private copy.
+func (f *File) Close() error { return f.data.close() }
+
+// Check validates every row, with check too unless that is nil. If any row is
+// bad, the error is a *Problems.
+func (f *File) Check(ctx context.Context, check func(Row) error) (Summary, error) {
+	var problems Problems
+	rows := 0
+	notes := noteList{shown: slices.Clone(f.notes)}
+	err := f.walk(ctx, &notes, f.Progress, func(rec record, l *layout) error {
+		row, errs := f.parseRow(ctx, rec, l)
+		if len(errs) == 0 && check != nil {
+			if err := check(row); err != nil {
+				errs = append(errs, err)
+			}
+		}
+		problems.add(rec.number, errs)
+		rows++
+		return nil
+	})
+	var fatal Problem
+	if errors.As(err, &fatal) {
+		problems.add(fatal.Row, []error{fatal.Err})
+		err = nil
+	}
+	if err == nil && problems.Count > 0 {
+		err = &problems
+	}
+	if f.checked = err == nil; f.checked && rows == 0 {
+		notes.add("the file has no data rows")
+	}
+	return Summary{Rows: rows, Notes: notes.all()}, err
+}
+
+// Read hands each row to use, and stops at its first error. It refuses a file
+// that has not passed Check.
+func (f *File) Read(ctx context.Context, use func(Row) error) error {
+	if !f.checked {
+		return errors.New("the file has not passed its check")
+	}
+	return f.walk(ctx, &noteList{}, f.Progress, func(rec record, l *layout) error {
+		row, errs := f.parseRow(ctx, rec, l)
+		err := errors.Join(errs...)
+		if err == nil {
+			err = use(row)
+		}
+		if err != nil {
+			return Problem{Row: rec.number, Err: err}
+		}
+		return nil
+	})
+}
+
+// walk visits the data rows, each with the layout of its header.
+func (f *File) walk(ctx context.Context, notes *noteList, progress func(done, total int64), visit func(record, *layout) error) error {
+	src := f.table.open()
+	current := f.table.layout
+	for count := 0; ; count++ {
+		rec, err := src.next()
+		if progress != nil && (count%progressEveryRows == 0 || err != nil) {
+			progress(src.position())
+		}
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return Problem{Row: rec.number, Err: err}
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case rec.number <= f.table.headerRow || rec.blank():
+			continue
+		}
+		var isData bool
+		if current, isData = f.classify(&rec, current, notes); !isData {
+			continue
+		}
+		if rec.hidden {
+			notes.add("row %d is hidden, and was read like the others", rec.number)
+		}
+		if err := visit(rec, current); err != nil {
+			return err
+		}
+	}
+}
+
+// noteList keeps the first notes and counts the rest.
+type noteList struct {
+	shown []string
+	more  int
+}
+
+func (n *noteList) add(format string, args ...any) {
+	if len(n.shown) >= maxListed {
+		n.more++
+	} else if note := fmt.Sprintf(format, args...); !slices.Contains(n.shown, note) {
+		n.shown = append(n.shown, note)
+	}
+}
+
+func (n *noteList) all() []string {
+	if n.more > 0 {
+		return append(n.shown, fmt.Sprintf("and %d more notes", n.more))
+	}
+	return n.shown
+}
