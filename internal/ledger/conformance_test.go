@@ -1,24 +1,43 @@
 package ledger_test
 
 import (
-	"path/filepath"
+	"crypto/rand"
 	"testing"
 
 	"github.com/payonce/payonce/internal/ledger"
 	"github.com/payonce/payonce/internal/ledger/ledgertest"
+	"github.com/payonce/payonce/internal/ledger/redistest"
 )
 
 func TestMemoryConforms(t *testing.T) {
+	t.Parallel()
 	ledgertest.Conformance(t, func(*testing.T) ledger.Ledger { return ledgertest.NewMemory() })
 }
 
 func TestFileConforms(t *testing.T) {
+	t.Parallel()
 	ledgertest.Conformance(t, func(t *testing.T) ledger.Ledger {
-		l, err := ledger.Open(t.Context(), ledger.Options{URL: "file:" + filepath.Join(t.TempDir(), "l.db")})
-		if err != nil {
-			t.Fatal(err)
-		}
-		t.Cleanup(func() { _ = l.Close() })
-		return l
+		opts, _ := newFile(t)
+		return open(t, opts)
 	})
+}
+
+// conforms runs the suite on one Redis, each case in a namespace of its own.
+func conforms(t *testing.T, opts ledger.Options) {
+	t.Helper()
+	ledgertest.Conformance(t, func(t *testing.T) ledger.Ledger {
+		opts.Namespace = rand.Text()
+		return create(t, opts)
+	})
+}
+
+func TestRedisConforms(t *testing.T) {
+	t.Parallel()
+	conforms(t, at(redistest.Start(t).URL))
+}
+
+func TestClusterConforms(t *testing.T) {
+	t.Parallel()
+	url, _ := redistest.StartCluster(t, 3)
+	conforms(t, at(url))
 }

@@ -221,5 +221,17 @@ func explainOpen(path string, err error) error {
 	if _, ok := errors.AsType[*fs.PathError](err); ok {
 		return fmt.Errorf("open the ledger file: %w", err)
 	}
-	return LostError(fmt.Sprintf("file %s is damaged or is no ledger (%v), so move it aside", path, err))
+	return &damageError{path: path, cause: err}
 }
+
+// A damageError is an ErrLost for a file that cannot be read as a ledger.
+type damageError struct {
+	path  string
+	cause error
+}
+
+func (e *damageError) Error() string {
+	return fmt.Sprintf("ledger file %s is damaged or is no ledger (%v): move it aside, then run `payonce ledger rebuild`", e.path, e.cause)
+}
+
+func (e *damageError) Unwrap() error { return ErrLost }

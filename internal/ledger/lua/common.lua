@@ -1,0 +1,87 @@
+-- The start of every script.
+--
+-- One hash holds a namespace, so records cannot vanish without their marker:
+--   format, id, epoch, case, start, size, lost   the marker
+--   rebuild, survived                            an unfinished rebuild
+--   pruned                                       writers idle since before this time may be missing
+--   fence                                        bumped so that a wait has a write to cover
+--   w:WRITER, a:WRITER                           a process's latest batch number, and its answer
+--   :KEY                                         a record: 8 bytes of version, then the value
+local hash, log, writers = KEYS[1], KEYS[2], KEYS[3]
+local FORMAT = '1'
+local CHUNK = 4000 -- even, and well under what unpack can return
+
+local knownID, knownEpoch, writer = ARGV[1], tonumber(ARGV[2]), ARGV[3]
+local acked, ackedAt, rebuildToken = tonumber(ARGV[4]), tonumber(ARGV[5]), ARGV[6]
+local at = 6
+local function arg()
+  at = at + 1
+  return ARGV[at]
+end
+
+-- Lua's own conversion keeps only 14 digits.
+local function integer(n)
+  return string.format('%.0f', n)
+end
+
+-- Runs a command over items[first..last] and joins the lists that it returns.
+local function bulk(command, key, items, first, last)
+  local all = {}
+  for i = first, last, CHUNK do
+    local part = redis.call(command, key, unpack(items, i, math.min(i + CHUNK - 1, last)))
+    if type(part) == 'table' then
+      if last - first < CHUNK then return part end
+      for j = 1, #part do all[i - first + j] = part[j] end
+    end
+  end
+  return all
+end
+
+local now = redis.call('TIME')
+local format, id, epoch, case, start, size, lost, rebuild, pruned, sequence = unpack(redis.call('HMGET', hash,
+  'format', 'id', 'epoch', 'case', 'start', 'size', 'lost', 'rebuild', 'pruned', 'w:' .. writer))
+epoch, start, size = tonumber(epoch) or 0, tonumber(start) or 0, tonumber(size) or 0
+sequence = tonumber(sequence)
+
+local function reply(outcome, body)
+  return {outcome, now[1] * 1000000 + now[2], id or '', epoch, case or '', start, size, body or {}}
+end
+
+local function markLost(cause)
+  redis.call('HSET', hash, 'lost', cause)
+  redis.call('HDEL', hash, 'rebuild')
+  return reply('lost', {cause})
+end
+
+local function ownWriteIsGone()
+  if acked == 0 or epoch > knownEpoch then return false end
+  if sequence then return sequence < acked end
+  return ackedAt >= (tonumber(pruned) or 0)
+end
+
+-- Returns a refusal unless the namespace is all that this process knows it to be.
+local function guard()
+  if not format then return reply('unmarked') end
+  if format ~= FORMAT then return reply('format', {format}) end
+  if lost and rebuild ~= rebuildToken then return reply('lost', {lost}) end
+  if rebuildToken ~= '' and rebuild ~= rebuildToken then
+    return reply('refused', {'another rebuild has taken over'})
+  end
+  if knownID ~= '' and id ~= knownID then
+    return markLost('ledger ' .. knownID .. ' was replaced by a new one while in use')
+  end
+  if epoch < knownEpoch then
+    redis.call('HSET', hash, 'epoch', ARGV[2]) -- so that a rebuild goes past it
+    return markLost('Redis went back to before the latest rebuild')
+  end
+  if ownWriteIsGone() then
+    return markLost('a write that Redis had acknowledged is gone, as after a restore or a failover')
+  end
+  if redis.call('LLEN', log) ~= size - start then
+    return markLost('the log does not have the length that the marker records')
+  end
+end
+
+local function fence()
+  redis.call('HINCRBY', hash, 'fence', 1)
+end

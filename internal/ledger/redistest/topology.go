@@ -1,0 +1,74 @@
+package redistest
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/payonce/payonce/internal/testenv"
+)
+
+const (
+	// MasterName is what the Sentinels call their primary.
+	MasterName   = "payonce"
+	clusterSlots = 16384
+)
+
+// StartReplica runs a replica of s, and waits until it acknowledges writes.
+func (s *Server) StartReplica(args ...string) *Server {
+	s.t.Helper()
+	replica := StartProgram(s.t, "redis-server", append([]string{"--replicaof", host, s.Port}, args...)...)
+	testenv.Eventually(s.t, "the replica to be online", func() bool {
+		info := replica.Client.Info(s.t.Context()).Val()
+		return strings.Contains(info, "master_link_status:up") && strings.Contains(info, "aof_rewrite_in_progress:0") &&
+			strings.Contains(s.Client.Info(s.t.Context()).Val(), "port="+replica.Port+",state=online")
+	})
+	return replica
+}
+
+// StartSentinel runs a Sentinel, with a quorum of one, that watches s. Start
+// the replicas first. Its URL is the redis+sentinel one. Each of config is a
+// line of sentinel.conf.
+func (s *Server) StartSentinel(config ...string) *Server {
+	s.t.Helper()
+	sentinel := newServer(s.t, "redis-server")
+	path := filepath.Join(sentinel.Dir, "sentinel.conf")
+	lines := append([]string{
+		"port " + sentinel.Port, "bind " + host, "dir " + strconv.Quote(sentinel.Dir),
+		fmt.Sprintf("sentinel monitor %s %s %s 1", MasterName, host, s.Port),
+		"sentinel down-after-milliseconds " + MasterName + " 2000",
+		"sentinel failover-timeout " + MasterName + " 5000",
+	}, config...)
+	if err := os.WriteFile(path, []byte(strings.Join(lines, "\n")+"\n"), 0o600); err != nil {
+		s.t.Fatal(err)
+	}
+	sentinel.args = []string{path, "--sentinel"}
+	sentinel.URL = "redis+sentinel://" + sentinel.Addr + "/" + MasterName
+	sentinel.Restart()
+	return sentinel
+}
+
+// StartCluster runs a Redis Cluster of n primaries that share the slots evenly.
+func StartCluster(t testing.TB, n int) (url string, nodes []*Server) {
+	t.Helper()
+	var addresses []string
+	for i := range n {
+		bus := strconv.Itoa(testenv.FreePort(t))
+		node := Start(t, "--cluster-enabled", "yes", "--cluster-port", bus)
+		node.Do("CLUSTER", "SET-CONFIG-EPOCH", i+1)
+		node.Do("CLUSTER", "ADDSLOTSRANGE", i*clusterSlots/n, (i+1)*clusterSlots/n-1)
+		for _, earlier := range nodes {
+			earlier.Do("CLUSTER", "MEET", host, node.Port, bus)
+		}
+		nodes, addresses = append(nodes, node), append(addresses, node.Addr)
+	}
+	for _, node := range nodes {
+		testenv.Eventually(t, "the cluster to form", func() bool {
+			return strings.Contains(node.Client.ClusterInfo(t.Context()).Val(), "cluster_state:ok")
+		})
+	}
+	return "redis+cluster://" + strings.Join(addresses, ","), nodes
+}
