@@ -3,6 +3,7 @@ package text
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -53,4 +54,14 @@ func Closest(word string, choices []string) string {
 		}
 	}
 	return best
+}
+
+var plainWord = regexp.MustCompile(`^[\w./:@%+,-]+$`)
+
+// ShellWord quotes s, if need be, for a command line that a person will paste.
+func ShellWord(s string) string {
+	if plainWord.MatchString(s) {
+		return s
+	}
+	return "'" + strings.ReplaceAll(Safe(s), "'", `'\''`) + "'"
 }
