@@ -29,8 +29,8 @@ escalate contains "currency has no approval threshold" if {
 
 # A comparison with a missing amount is undefined, so the rules above would not fire.
 escalate contains "amount is missing" if {
-	moves_money
 	not has_amount
+	moves_money
 }
 
 # The agent may have made up a new id for a payment that it already sent.

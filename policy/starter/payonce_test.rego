@@ -2,9 +2,11 @@ package payonce_test
 
 import data.payonce
 
+listed_agent := min(payonce.agents)
+
 # A first send of USD 250.00 by a listed agent, with the given payout fields changed.
 call(changes) := {
-	"agent": "treasury-agent",
+	"agent": listed_agent,
 	"kind": "payout",
 	"payout": object.union(
 		{
@@ -35,7 +37,7 @@ goes_out(request) if {
 test_small_payout_goes_out if goes_out(call({}))
 
 test_unlisted_agent_is_denied if {
-	request := object.union(call({}), {"agent": "support-agent"})
+	request := object.union(call({}), {"agent": "unlisted-agent"})
 	not payonce.allow with input as request
 	payonce.deny == {"agent is not on the allow-list"} with input as request
 }
@@ -78,7 +80,7 @@ test_reasons_stay_the_same_while_a_call_waits if {
 	escalations(first) == escalations(later)
 }
 
-test_plain_write_goes_out if goes_out({"agent": "treasury-agent", "kind": ""})
+test_plain_write_goes_out if goes_out({"agent": listed_agent, "kind": ""})
 
 test_message_goes_out if {
 	goes_out(object.union(without_amount(call({"currency": "", "lookalikes": 1})), {"kind": "message"}))
