@@ -2,7 +2,10 @@ package standin
 
 import (
 	"fmt"
+	"slices"
 	"time"
+
+	"github.com/payonce/payonce/internal/money"
 )
 
 // A Payment is one object in a destination's own records.
@@ -21,6 +24,20 @@ type Payment struct {
 	Detail any `json:"-"`
 }
 
+// Copy returns p as it is now, safe to read outside the lock.
+func (p *Payment) Copy() Payment {
+	copied := *p
+	copied.Detail = nil
+	return copied
+}
+
+// Money returns p's amount with its currency.
+func (p *Payment) Money() money.Amount { return money.Amount{Minor: p.Amount, Currency: p.Currency} }
+
+// A Listener hears of a new effect, and how many of its kind now carry its
+// reference. It runs under the lock, so it must not call the Core.
+type Listener func(p Payment, count int)
+
 // A Book holds payments in the order they were made. It is reached only
 // through a Call or Core.Edit, which hold the lock.
 type Book struct {
@@ -28,10 +45,10 @@ type Book struct {
 	position    map[string]int
 	byReference map[string][]*Payment
 	live        func(Payment) bool
-	onPayment   func(Payment)
+	onPayment   Listener
 }
 
-func newBook(live func(Payment) bool, onPayment func(Payment)) *Book {
+func newBook(live func(Payment) bool, onPayment Listener) *Book {
 	return &Book{
 		position:    map[string]int{},
 		byReference: map[string][]*Payment{},
@@ -48,9 +65,7 @@ func (b *Book) Add(p Payment) *Payment {
 	b.position[p.ID] = len(b.all)
 	b.all = append(b.all, &p)
 	b.byReference[p.Reference] = append(b.byReference[p.Reference], &p)
-	if b.onPayment != nil && b.live(p) {
-		b.onPayment(p)
-	}
+	b.announce(&p)
 	return &p
 }
 
@@ -58,9 +73,19 @@ func (b *Book) Add(p Payment) *Payment {
 func (b *Book) SetStatus(p *Payment, status string) {
 	wasLive := b.live(*p)
 	p.Status = status
-	if b.onPayment != nil && !wasLive && b.live(*p) {
-		b.onPayment(*p)
+	if !wasLive {
+		b.announce(p)
 	}
+}
+
+func (b *Book) announce(p *Payment) {
+	if b.onPayment != nil && b.live(*p) {
+		b.onPayment(p.Copy(), b.countOfKind(p.Kind, p.Reference))
+	}
+}
+
+func (b *Book) countOfKind(kind, reference string) int {
+	return b.countLive(slices.DeleteFunc(slices.Clone(b.byReference[reference]), func(p *Payment) bool { return p.Kind != kind }))
 }
 
 // Get returns the payment with this id, or nil.
@@ -107,6 +132,12 @@ func (c *Core) Payments(reference string) (n int) {
 	return n
 }
 
+// PaymentsOfKind is Payments for one kind, where kinds share a reference.
+func (c *Core) PaymentsOfKind(kind, reference string) (n int) {
+	c.Edit(func(b *Book) { n = b.countOfKind(kind, reference) })
+	return n
+}
+
 // Total counts all live effects.
 func (c *Core) Total() (n int) {
 	c.Edit(func(b *Book) { n = b.countLive(b.all) })
@@ -118,8 +149,7 @@ func (c *Core) All() (all []Payment) {
 	c.Edit(func(b *Book) {
 		all = make([]Payment, len(b.all))
 		for i, p := range b.all {
-			all[i] = *p
-			all[i].Detail = nil
+			all[i] = p.Copy()
 		}
 	})
 	return all

@@ -54,7 +54,7 @@ func (c *Call) Refusal() (Reply, bool) {
 // a provider that stores such errors.
 func (c *Call) Spoil(reply Reply) Reply {
 	if c.fault.after != 0 {
-		return c.core.dialect.Error(c.fault.after)
+		return c.core.dialect.ErrorAfterPaying(c.fault.after)
 	}
 	return reply
 }

@@ -117,8 +117,8 @@ func (c *Core) serveStatement(w http.ResponseWriter, _ *http.Request) {
 func (c *Core) WriteStatement(w io.Writer) error {
 	rows := [][]string{{"id", "reference", "amount", "currency", "recipient", "status"}}
 	for _, p := range c.All() {
-		if p.Currency != "" {
-			rows = append(rows, []string{p.ID, cell(p.Reference), Major(p.Amount, p.Currency), p.Currency, cell(p.Recipient), cell(p.Status)})
+		if p.Amount > 0 {
+			rows = append(rows, []string{p.ID, cell(p.Reference), p.Money().Major(), p.Currency, cell(p.Recipient), cell(p.Status)})
 		}
 	}
 	return csv.NewWriter(w).WriteAll(rows)

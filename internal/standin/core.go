@@ -19,10 +19,13 @@ type Dialect struct {
 	Live func(p Payment) bool
 	// Error is the provider's usual reply with this status.
 	Error func(status int) Reply
-	// Authorized checks a request's credential. It runs under the lock.
+	// ErrorAfterPaying, if set, stands in for Error under PayThen.
+	ErrorAfterPaying func(status int) Reply
+	// Authorized, if set, accepts credentials other than the tokens that
+	// Call.IssueToken made.
 	Authorized func(r *http.Request) bool
-	// OnPayment, if set, hears of each new effect. It runs under the lock.
-	OnPayment func(Payment)
+	// OnPayment, if set, hears of each new effect.
+	OnPayment Listener
 	// OnReset, if set, drops the provider's own state. It runs under the lock.
 	OnReset func()
 }
@@ -36,6 +39,8 @@ type Core struct {
 	mu       sync.Mutex
 	book     *Book
 	keys     map[string]*storedReply
+	tokens   map[string]time.Time // to their expiry
+	logins   int
 	faults   []Fault
 	released chan struct{}
 	held     int
@@ -55,7 +60,10 @@ type switches struct {
 
 // NewCore returns a destination with no routes of its own yet.
 func NewCore(d Dialect) *Core {
-	c := &Core{dialect: d, mux: http.NewServeMux(), released: make(chan struct{})}
+	if d.ErrorAfterPaying == nil {
+		d.ErrorAfterPaying = d.Error
+	}
+	c := &Core{dialect: d, mux: http.NewServeMux(), tokens: map[string]time.Time{}, released: make(chan struct{})}
 	c.Reset()
 	c.mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
 		d.Error(http.StatusNotFound).write(w)
@@ -79,7 +87,7 @@ func (c *Core) Reset() {
 		c.book = newBook(c.dialect.Live, c.dialect.OnPayment)
 		c.keys = map[string]*storedReply{}
 		c.faults, c.switches, c.rate = nil, switches{}, rateWindow{}
-		c.requests, c.lookups, c.last = 0, 0, nil
+		c.requests, c.lookups, c.logins, c.last = 0, 0, 0, nil
 		if c.dialect.OnReset != nil {
 			c.dialect.OnReset()
 		}

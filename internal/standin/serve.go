@@ -34,8 +34,8 @@ func (c *Core) Login(pattern string, h Handler) { c.route(loginRoute, pattern, h
 func (c *Core) route(kind routeKind, pattern string, h Handler) {
 	c.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
-		if err != nil {
-			c.dialect.Error(http.StatusBadRequest).write(w)
+		if err != nil { // too large, or cut off by a caller who is gone
+			c.dialect.Error(http.StatusRequestEntityTooLarge).write(w)
 			return
 		}
 		call := &Call{Request: r, Body: body, core: c}
@@ -63,7 +63,7 @@ func (c *Core) admit(kind routeKind, call *Call) (status int) {
 		return http.StatusTooManyRequests
 	case c.switches.down:
 		return http.StatusServiceUnavailable
-	case kind != loginRoute && !c.dialect.Authorized(call.Request):
+	case kind != loginRoute && !c.authorized(call.Request):
 		return http.StatusUnauthorized
 	case kind == readRoute && c.switches.failLookups:
 		return http.StatusInternalServerError

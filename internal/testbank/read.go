@@ -1,11 +1,9 @@
 package testbank
 
 import (
-	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
-	"strconv"
 
 	"github.com/payonce/payonce/internal/standin"
 )
@@ -27,9 +25,9 @@ func show(kind string) standin.Handler {
 // list answers with a page of payments, oldest first.
 func list(kind string) standin.Handler {
 	return func(c *standin.Call) standin.Reply {
-		query := c.Request.URL.Query()
-		limit, err := strconv.Atoi(cmp.Or(query.Get("limit"), strconv.Itoa(maxPage)))
-		if err != nil || limit < 1 || limit > maxPage {
+		query := standin.Query{Values: c.Request.URL.Query()}
+		limit := query.Int("limit", maxPage, 1, maxPage)
+		if query.Wrong != "" {
 			return invalid(fmt.Sprintf("limit must be from 1 to %d", maxPage))
 		}
 		rest := c.Book.List()

@@ -51,8 +51,8 @@ var (
 type Options struct {
 	// Token, if set, is the bearer token that every request must carry.
 	Token string
-	// OnPayment, if set, hears of each payment. It must not call the bank.
-	OnPayment func(Payment)
+	// OnPayment, if set, hears of each payment.
+	OnPayment standin.Listener
 }
 
 // A Bank is an http.Handler. Its counts, faults and switches are those of

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 
+	"github.com/payonce/payonce/internal/money"
 	"github.com/payonce/payonce/internal/standin"
 )
 
@@ -83,13 +83,11 @@ func newPayment(c *standin.Call, f fields) Payment {
 
 func createPayout(c *standin.Call, f fields) standin.Reply {
 	p := newPayment(c, f)
-	amount, err := strconv.ParseInt(f.text("amount"), 10, 64)
-	p.Amount, p.Currency = c.Amount(amount), strings.ToUpper(f.text("currency"))
+	amount, err := money.ParseMinor(f.text("amount"), f.text("currency"))
+	p.Amount, p.Currency = c.Amount(amount.Minor), amount.Currency
 	switch {
-	case err != nil || amount <= 0:
-		return invalid("amount must be a positive whole number of minor units")
-	case !standin.KnownCurrency(p.Currency):
-		return invalid("currency must be an ISO 4217 code")
+	case err != nil || amount.Minor == 0:
+		return invalid("give amount as a positive whole number of minor units, and currency as an ISO 4217 code")
 	case p.Recipient == "":
 		return invalid("recipient is missing")
 	}
