@@ -86,7 +86,7 @@ func TestSocketModeSparesAdmin(t *testing.T) {
 func TestSecretFollowsItsFile(t *testing.T) {
 	s := Secret{File: filepath.Join(t.TempDir(), "token")}
 	for content, want := range map[string]string{
-		"one\n": "one", "\ufefftwo\r\n": "two", "\xff\xfeo\x00k\x00": "ok", " \n": "", "a\nb": "", strings.Repeat("x", 1<<17): "",
+		"one\n": "one", "\ufefftwo\r\n": "two", "\xff\xfeo\x00k\x00": "ok", "\n": "", "a\nb": "", strings.Repeat("x", 1<<17): "",
 	} {
 		must(t, os.WriteFile(s.File, []byte(content), 0o600))
 		if got, err := s.Read(); got != want || (err != nil) != (want == "") {

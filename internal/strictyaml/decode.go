@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -13,11 +14,17 @@ import (
 	"github.com/payonce/payonce/internal/text"
 )
 
+var curlyQuoted = regexp.MustCompile(`^[“”„‘’].*[“”‘’]$`)
+
 // value decodes n, whose key is on the given line, into v.
 func (d *Doc) value(path string, line int, n *yaml.Node, v reflect.Value) {
 	n = resolve(n)
 	d.keys[canonical(path)] = key{line: line, hasValue: !isNull(n)}
 	if isNull(n) {
+		return
+	}
+	if n.Style == 0 && curlyQuoted.MatchString(n.Value) {
+		d.unreadable(path, line, `YAML takes curly quotes as part of the value; use straight ones (")`)
 		return
 	}
 	for v.Kind() == reflect.Pointer {

@@ -68,11 +68,11 @@ func TestDecodeAsPeopleSaveIt(t *testing.T) {
 }
 
 func TestEveryProblemIsListedOnce(t *testing.T) {
-	doc := Decode("f.yaml", []byte("nmae: x\ncount: 1.5\non: true\non: false\nactions:\n  payout.create:\n    wait: 30\n    codes:\n    - 1\n    - [2]\n"), &file{})
+	doc := Decode("f.yaml", []byte("nane: x\ncount: 1.5\non: true\non: false\nactions:\n  payout.create:\n    wait: 30\n    codes:\n    - 1\n    - [2]\n"), &file{})
 	doc.Problem("actions.payout.create.route", "missing; add it")
 	doc.Problem("actions.payout.create.codes.0", "too low; raise it")
 	doc.Problem("count", "follows from the unreadable value")
-	want := `f.yaml:1: nmae: unknown key; did you mean "name"?
+	want := `f.yaml:1: nane: unknown key; did you mean "name"?
 f.yaml:2: count: "1.5" is not a whole number in range; write digits only, such as 100
 f.yaml:4: on: repeated key (first on line 3); keep one of them
 f.yaml:6: actions.payout.create.route: missing; add it
@@ -94,7 +94,10 @@ func TestUnreadableFiles(t *testing.T) {
 	}
 	for source, want := range map[string]string{
 		"actions:\n\tx: {}\n":       "f.yaml:2: the line is indented with a tab",
-		"actions:\n\u00a0 x: {}\n":  "f.yaml:2: the line is indented with a no-break space",
+		"actions:\n\u00a0 x: {}\n":  "f.yaml:2: the line has a no-break space",
+		"name:\u00a0a\n":            "f.yaml:1: the line has a no-break space",
+		"name: “a”\n":               "f.yaml:1: name: YAML takes curly quotes",
+		"```yaml\nname: a\n```\n":   "f.yaml:1: this is a Markdown fence",
 		"on: true\nname: caf\xe9\n": "f.yaml:2: this is not UTF-8",
 		"on: true\nname: a: b\n":    "f.yaml:2: not valid YAML",
 		"name: a\n---\nname: b\n":   "f.yaml:2: a second YAML document",

@@ -72,17 +72,20 @@ func toUTF8(data []byte) (string, *problem) {
 		if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
 			return "", &problem{line: i + 1, message: "this is not UTF-8 text; save the file as UTF-8"}
 		}
-		if oddIndent.Match(line) {
-			return "", &problem{line: i + 1, message: "the line is indented with a no-break space, as web pages make them; indent with plain spaces"}
+		if noBreakSpace.Match(line) {
+			return "", &problem{line: i + 1, message: "the line has a no-break space, as web pages make them; type it again with plain spaces"}
+		}
+		if bytes.HasPrefix(line, []byte("```")) {
+			return "", &problem{line: i + 1, message: "this is a Markdown fence; remove the lines that start with ```"}
 		}
 	}
 	return string(decoded), nil
 }
 
 var (
-	oddIndent   = regexp.MustCompile(`^ *\x{a0}`)
-	tabIndent   = regexp.MustCompile(`^ *\t\s*[^\s#]`)
-	syntaxError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
+	noBreakSpace = regexp.MustCompile(`^[ -]*([\w.-]+:? *)?\x{a0}`) // in the indent or beside the key
+	tabIndent    = regexp.MustCompile(`^ *\t\s*[^\s#]`)
+	syntaxError  = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
 )
 
 func syntaxProblem(source string, err error) *problem {
