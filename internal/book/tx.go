@@ -158,9 +158,13 @@ func (tx *Tx) EntryBytes() (n int) {
 
 // finish returns what to commit, or nil if nothing was staged.
 func (tx *Tx) finish() (*ledger.Txn, error) {
+	// What the update placed itself comes last, and so wins.
+	placed := tx.txn.Index
+	tx.txn.Index = nil
 	for _, t := range tx.order {
 		tx.reindex(t)
 	}
+	tx.txn.Index = append(tx.txn.Index, placed...)
 	if err := tx.recharge(); err != nil {
 		return nil, err
 	}

@@ -47,6 +47,7 @@ type Config struct {
 	SocketMode SocketMode `yaml:"socket_mode"`
 	Ledger     Ledger     `yaml:"ledger"`
 	SigningKey string     `yaml:"signing_key"`
+	PublicKeys string     `yaml:"public_keys"` // the key set that approvals are checked against
 	Policy     string     `yaml:"policy"`
 	// PolicyKey, if set, is the PEM public key that must have signed the Policy bundle.
 	PolicyKey string `yaml:"policy_key"`
@@ -120,6 +121,10 @@ func (cfg *Config) check(c *checker) {
 	c.oneOf("door", &cfg.Door, DoorBuiltin, DoorEnvoy)
 	c.oneOf("role", &cfg.Role, RoleAll, RoleGate, RoleControl)
 	c.requiredPath("signing_key", &cfg.SigningKey)
+	if cfg.PublicKeys == "" {
+		cfg.PublicKeys = filepath.Join(filepath.Dir(cfg.SigningKey), "public.jwks")
+	}
+	c.path(&cfg.PublicKeys)
 	c.requiredPath("policy", &cfg.Policy)
 	c.path(&cfg.PolicyKey)
 	c.path(&cfg.ShadowPolicy)

@@ -42,6 +42,7 @@ type Provider struct {
 	WatchPaidFor   time.Duration `yaml:"watch_paid_for"`
 	ReplayFor      time.Duration `yaml:"replay_for"`
 	Partial        Partial       `yaml:"partial"`
+	Breaker        Breaker       `yaml:"breaker"`
 }
 
 // A Credential is the provider's secret, and the client id that a token
@@ -66,6 +67,7 @@ func (p *Provider) SetDefaults() {
 		ReconcileAfter: time.Hour,
 		WatchPaidFor:   7 * 24 * time.Hour,
 		ReplayFor:      24 * time.Hour,
+		Breaker:        defaultBreaker,
 	}
 }
 
@@ -97,6 +99,7 @@ func (p *Provider) check(c *checker, key string) {
 	p.Credential.ClientID.check(c, key+".credential.client_id")
 	p.TLS.check(c, key+".tls")
 	p.Partial.check(c, key+".partial")
+	p.Breaker.check(c, key+".breaker")
 	c.positive(key+".timeout", p.Timeout)
 	c.positive(key+".reconcile_after", p.ReconcileAfter)
 	c.oneOf(key+".on_new_key", &p.OnNewKey, OnNewKeyDeny, OnNewKeyAdopt)
