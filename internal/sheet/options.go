@@ -98,5 +98,5 @@ func parseSeparator(text string) (byte, bool) {
 	case "tab", `\t`:
 		return '\t', true
 	}
-	return text[0], len(text) == 1 && strings.Contains(",;\t|:~^!#/ ", text)
+	return text[0], len(text) == 1 && strings.ContainsAny(text, ",;\t|:~^!#/ ")
 }
