@@ -1,0 +1,107 @@
+package provider
+
+import (
+	"encoding/hex"
+	"fmt"
+	"net/http"
+
+	"github.com/google/uuid"
+
+	"github.com/payonce/payonce/internal/money"
+	"github.com/payonce/payonce/internal/provider/profile"
+)
+
+// Class says how much care a call needs.
+type Class int
+
+// The zero Class is none of these, so an empty Call is never taken for a read.
+const (
+	ClassRead    Class = iota + 1
+	ClassToken         // an SDK's login, which Send answers itself
+	ClassWrite         // changes something, but moves no money
+	ClassGuarded       // must happen once only
+)
+
+// A Call is a request that has been understood. Nothing in it may be changed.
+type Call struct {
+	Class  Class
+	Action string
+	Kind   string
+	Target string // such as "POST /v1/payouts", without the query
+	Key    string // the agent's; empty if the action has none, or an optional one was left out
+	// ArgsSHA256 is equal for two calls that ask for the same thing, whatever their keys.
+	ArgsSHA256 [32]byte
+	Args       map[string]any    // the fields of body and query, without the key
+	Account    map[string]string // by the name of the header or path parameter
+	Batch      bool
+	Members    []Member
+	// Step, if set, asks the caller to remember that the reference in this
+	// call's reply belongs to Members[0].ID, and to say so through Options.Link.
+	Step string
+
+	spec        *profile.Spec
+	action      *profile.Action // nil for a read or a login
+	method      string
+	path, query string
+	header      http.Header // only what may be forwarded
+	body        []byte
+	isForm      bool
+	stampID     string // the identity, if the body still lacks it
+}
+
+// A Member is one payout of a call.
+type Member struct {
+	ID            string // as spelled, trimmed
+	Amount        *money.Amount
+	AmountUnknown bool // money moves, but neither the call nor the provider said how much
+	Recipient     string
+	Args          map[string]any // of a batch: the body with this item only
+	ArgsSHA256    [32]byte
+	Hints         map[string]string // to be stored, and handed back in a Query
+}
+
+// ProviderKey returns the key that the provider is to see. That is the agent's
+// own if the key is part of the path, and "" if the action has none.
+func (c *Call) ProviderKey(seed [32]byte) string {
+	if c.action == nil || c.action.Key == nil {
+		return ""
+	}
+	switch key := c.action.Key; {
+	case key.At.In == profile.InPath:
+		return c.Key
+	case key.Format == profile.KeyUUID:
+		// Marked as version 4, the only one that every provider is known to accept.
+		id := uuid.UUID(seed[:16])
+		id[6], id[8] = id[6]&0x0f|0x40, id[8]&0x3f|0x80
+		return id.String()
+	}
+	return "po1_" + hex.EncodeToString(seed[:16])
+}
+
+// The reasons of a Rejection.
+const (
+	ReasonUnknownRoute    = "unknown_route"
+	ReasonMissingKey      = "missing_key"
+	ReasonMissingIdentity = "missing_identity"
+	ReasonMalformed       = "malformed"
+	ReasonTooLarge        = "too_large"
+)
+
+// A Rejection says why a request must not reach the provider.
+type Rejection struct {
+	Reason  string
+	Field   string // empty if no one field is at fault
+	Message string // one sentence for the agent, which names the field
+
+	Action, Kind, PayoutID, Key string // as far as they were read
+}
+
+func (r *Rejection) Error() string { return r.Reason + ": " + r.Message }
+
+func reject(reason, field, format string, args ...any) error {
+	return &Rejection{Reason: reason, Field: field, Message: fmt.Sprintf(format, args...)}
+}
+
+func malformed(field, format string, args ...any) error {
+	return reject(ReasonMalformed, field, "%s %s; correct the call and send it again.", field, fmt.Sprintf(format, args...))
+}

@@ -1,0 +1,92 @@
+package provider
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/payonce/payonce/internal/provider/profile"
+)
+
+const (
+	defaultTimeout   = 30 * time.Second
+	defaultRateLimit = 25
+)
+
+// Options configure a Client.
+type Options struct {
+	Name, URL string
+	Profile   *Profile
+	// Credential and ClientID are called for each use, so that they can rotate.
+	// Without ClientID, a credential that needs one is written "id:secret".
+	Credential, ClientID func() (string, error)
+	Timeout              time.Duration // of one request and its whole reply
+	TLS                  *tls.Config
+	RateLimit            float64 // of payonce's own reads, per second; zero takes the profile's
+	// Transport replaces the network in tests and simulations. An error from it
+	// counts as "not sent" if it wraps ErrNotSent or is a failure to dial.
+	Transport http.RoundTripper
+	// Link returns the payout that an earlier step's reply tied to reference, or "".
+	Link func(ctx context.Context, step, reference string) (payoutID string, err error)
+}
+
+// A Client speaks to one provider. It is safe for concurrent use and has nothing to close.
+type Client struct {
+	options Options
+	spec    *profile.Spec
+	pace    *pacer
+	tokens  tokenCache
+}
+
+// NewClient checks the options. It neither reads the credential nor calls the provider.
+func NewClient(o Options) (*Client, error) {
+	base, err := url.Parse(o.URL)
+	switch {
+	case o.Profile == nil:
+		return nil, fmt.Errorf("provider %s has no profile", o.Name)
+	case err != nil || base.Scheme != "http" && base.Scheme != "https" || base.Hostname() == "" ||
+		base.User != nil || strings.ContainsAny(o.URL, "?#"):
+		return nil, fmt.Errorf("provider %s: write its url like https://api.example.com, without a password or a query", o.Name)
+	case o.RateLimit < 0 || o.Timeout < 0:
+		return nil, fmt.Errorf("provider %s: its rate limit and timeout cannot be negative", o.Name)
+	}
+	o.URL = strings.TrimRight(o.URL, "/")
+	o.Timeout = cmp.Or(o.Timeout, defaultTimeout)
+	if o.Transport == nil {
+		o.Transport = newOneShot(base, o.TLS)
+	}
+	return &Client{
+		options: o,
+		spec:    o.Profile.Spec,
+		pace:    newPacer(cmp.Or(o.RateLimit, o.Profile.Spec.RateLimit, defaultRateLimit)),
+		tokens:  tokenCache{exchanging: make(chan struct{}, 1)},
+	}, nil
+}
+
+// Name returns the provider's name in the configuration.
+func (c *Client) Name() string { return c.options.Name }
+
+// Profile returns the provider's profile.
+func (c *Client) Profile() *Profile { return c.options.Profile }
+
+// Ready says why the credential cannot be read, if it cannot.
+func (c *Client) Ready() error {
+	if _, err := c.credential(); err != nil {
+		return fmt.Errorf("provider %s: %w", c.Name(), err)
+	}
+	return nil
+}
+
+// Errors that callers act on.
+var (
+	ErrNotSent    = errors.New("the call was not sent")
+	ErrNoLookup   = errors.New("the provider cannot be asked about this payout")
+	ErrNoListing  = errors.New("the provider has no listing for this action")
+	ErrNoReversal = errors.New("the provider cannot take this payment back")
+)

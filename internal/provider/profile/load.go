@@ -1,0 +1,215 @@
+package profile
+
+import (
+	"embed"
+	"fmt"
+	"io/fs"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/payonce/payonce/internal/provider/fields"
+	"github.com/payonce/payonce/internal/strictyaml"
+)
+
+//go:embed builtin/*.yaml
+var builtin embed.FS
+
+// Builtins lists the names of the profiles that come with payonce.
+func Builtins() []string {
+	names, _ := fs.Glob(builtin, "builtin/*.yaml") // the pattern is well formed
+	for i, file := range names {
+		names[i] = strings.TrimSuffix(strings.TrimPrefix(file, "builtin/"), ".yaml")
+	}
+	return names
+}
+
+// Text returns the file of a built-in profile, or else the file at that path.
+func Text(nameOrPath string) ([]byte, error) {
+	if data, err := builtin.ReadFile("builtin/" + nameOrPath + ".yaml"); err == nil {
+		return data, nil
+	}
+	data, err := strictyaml.ReadFile(nameOrPath)
+	if err != nil {
+		return nil, fmt.Errorf("%w; name a profile file, or one of: %s", err, strings.Join(Builtins(), ", "))
+	}
+	return data, nil
+}
+
+// Parse reads a profile and reports all its problems at once.
+func Parse(name string, data []byte) (*Spec, error) {
+	spec := &Spec{}
+	doc := strictyaml.Decode(name, data, spec)
+	spec.complete()
+	checker{doc, spec}.profile()
+	if err := doc.Err(); err != nil {
+		return nil, err
+	}
+	return spec, nil
+}
+
+// complete fills in the defaults and derived fields.
+func (s *Spec) complete() {
+	for i, name := range s.Forward {
+		s.Forward[i] = http.CanonicalHeaderKey(name)
+	}
+	if t := s.Token; t != nil {
+		orPath(&t.Value, fields.Path{"access_token"})
+		if t.ExpiresAt == nil {
+			orPath(&t.ExpiresIn, fields.Path{"expires_in"})
+		}
+	}
+	for _, group := range []map[string]*Action{s.Actions, s.Writes} {
+		for _, name := range slices.Sorted(maps.Keys(group)) {
+			a := group[name]
+			a.Name = name
+			s.completeAction(a)
+			s.Routed = append(s.Routed, a)
+		}
+	}
+	for _, write := range s.Writes {
+		write.Kind = KindWrite
+	}
+	// An action with a condition is the exception to one without.
+	conditional := slices.DeleteFunc(slices.Clone(s.Routed), func(a *Action) bool { return a.When == nil })
+	s.Routed = append(conditional, slices.DeleteFunc(s.Routed, func(a *Action) bool { return a.When != nil })...)
+}
+
+func (s *Spec) completeAction(a *Action) {
+	orDefault(&a.Body, s.Body)
+	if a.Batch != nil {
+		orDefault(&a.Batch.Max, MaxBatchItems)
+		orDefault(&a.MaxBodyBytes, MaxBodyBytes)
+	}
+	orDefault(&a.MaxBodyBytes, DefaultMaxBodyBytes)
+	if a.Follows != nil && s.Writes[a.Follows.Step] != nil {
+		s.Writes[a.Follows.Step].IsStep = true
+	}
+	if m := a.Amount; m != nil {
+		m.Sources = append([]AmountSource{{At: m.At, Less: m.Less}}, m.Or...)
+		for i := range m.Sources {
+			if m.Sources[i].Currency == nil {
+				m.Sources[i].Currency = a.Currency
+			}
+		}
+	}
+	a.Reply.Rules = slices.Concat(a.Reply.Rules, s.Errors.Rules)
+	a.Reply.Refused = slices.Concat(a.Reply.Refused, s.Errors.Refused)
+	a.completeShapes()
+	a.collectPlaces()
+	if r := a.Reverse; r != nil {
+		orDefault(&r.Method, http.MethodPost)
+		r.Action = &Action{Name: a.Name + ".reverse", Kind: KindReversal, Body: a.Body, Key: r.Key, Reply: r.Reply}
+		s.completeAction(r.Action)
+		if a.Amount != nil && len(a.Currency) > 0 {
+			// A reply that shows an amount is read in the payment's unit.
+			r.Action.Amount = &Amount{Unit: a.Amount.Unit, Sources: []AmountSource{{At: Place{In: InBody, Path: r.Amount}, Currency: a.Currency}}}
+		}
+	}
+}
+
+// completeShapes lets the provider's objects show a value where the call had it.
+func (a *Action) completeShapes() {
+	reply := &a.Reply.Shape
+	if identity := Mirror(a.Identity); !slices.Equal(identity, reply.Reference) {
+		orPath(&reply.Identity, identity)
+	}
+	orPath(&reply.Identity, a.Stamp.Identity)
+	orPath(&reply.Recipient, Mirror(a.Recipient))
+	orPath(&reply.Key, a.Stamp.Key)
+	if a.Key != nil && a.Key.At.In == InBody && a.Batch == nil {
+		orPath(&reply.Key, a.Key.At.Path)
+	}
+	if a.Lookup == nil {
+		return
+	}
+	shape := &a.Lookup.Shape
+	if shape.Status == nil {
+		shape.Status = reply.Status
+	}
+	if len(shape.Paid)+len(shape.Pending)+len(shape.Failed)+len(shape.Absent) == 0 {
+		shape.Paid, shape.Pending, shape.Failed, shape.Absent = reply.Paid, reply.Pending, reply.Failed, reply.Absent
+	}
+	orPath(&shape.Identity, a.Lookup.Match)
+	for own, inherited := range map[*fields.Path]fields.Path{
+		&shape.Identity: reply.Identity, &shape.Reference: reply.Reference, &shape.Key: reply.Key, &shape.Detail: reply.Detail,
+		&shape.Amount: reply.Amount, &shape.Currency: reply.Currency, &shape.Recipient: reply.Recipient,
+	} {
+		orPath(own, inherited)
+	}
+	if a.List == nil && a.Lookup.Items != nil {
+		a.List = &a.Lookup.Listing
+	}
+}
+
+// Mirror returns the path of the first place that is a field of a document.
+func Mirror(places []Place) fields.Path {
+	for _, place := range places {
+		if place.In == InBody || place.In == InItem || place.In == InFetched {
+			return place.Path
+		}
+	}
+	return nil
+}
+
+func (a *Action) collectPlaces() {
+	var later []Template
+	if a.Lookup != nil {
+		later = append(later, a.Lookup.Get, a.Lookup.ByReference)
+	}
+	if a.Reverse != nil {
+		later = append(slices.AppendSeq(later, maps.Values(a.Reverse.Fields)), a.Reverse.URL)
+	}
+	a.Hints = placesIn(later)
+	a.Places = slices.Clone(a.Recipient)
+	if a.Amount != nil {
+		for _, source := range a.Amount.Sources {
+			a.Places = append(append(a.Places, source.At), source.Currency...)
+		}
+	}
+	for _, place := range a.Places {
+		if place.In == InHeader || a.Batch != nil && (place.In == InBody || place.In == InQuery) {
+			a.Meaning = append(a.Meaning, place)
+		}
+	}
+	a.Places = slices.Concat(a.Places, a.Identity, a.Hints, placesIn(a.Fetch))
+	if a.Key != nil {
+		a.Places = append(a.Places, a.Key.At)
+	}
+	if a.When != nil {
+		a.Places = append(a.Places, a.When.At)
+	}
+	written := []fields.Path{a.Stamp.Identity, a.Stamp.Key}
+	if a.Batch != nil {
+		written = append(written, a.Batch.Items)
+	}
+	for _, path := range written {
+		if len(path) > 0 {
+			a.Places = append(a.Places, Place{In: InBody, Name: "$." + path.String(), Path: path})
+		}
+	}
+	slices.SortFunc(a.Places, func(x, y Place) int { return strings.Compare(x.String(), y.String()) })
+	a.Places = slices.CompactFunc(a.Places, func(x, y Place) bool { return x.String() == y.String() })
+}
+
+func placesIn(templates []Template) []Place {
+	places := map[string]Place{}
+	for _, t := range templates {
+		maps.Copy(places, t.Places())
+	}
+	return slices.Collect(maps.Values(places))
+}
+
+func orDefault[T comparable](value *T, fallback T) {
+	var zero T
+	if *value == zero {
+		*value = fallback
+	}
+}
+
+func orPath(path *fields.Path, fallback fields.Path) {
+	if *path == nil {
+		*path = fallback
+	}
+}

@@ -1,0 +1,263 @@
+// Package profile is the form in which a provider's API is described: plain
+// data, with no expression language. docs/profiles.md explains each key.
+package profile
+
+import (
+	"slices"
+	"time"
+
+	"github.com/payonce/payonce/internal/provider/fields"
+)
+
+// Version is the only version of the form.
+const Version = 1
+
+// Limits that a profile can change for an action.
+const (
+	DefaultMaxBodyBytes = 1 << 20
+	MaxBodyBytes        = 16 << 20 // the default for a batch, and the most that can be set
+	MaxBatchItems       = 15_000
+)
+
+// Kinds with a meaning of their own.
+const (
+	KindMessage  = "message"  // needs no amount or recipient
+	KindWrite    = "write"    // given to calls that move no money
+	KindReversal = "reversal" // given to calls that payonce makes to take a payment back
+)
+
+// The words that auth, body, unit, format, style and means can take.
+const (
+	AuthBearer, AuthBasic, AuthHeader, AuthToken, AuthNone = "bearer", "basic", "header", "token", "none"
+	BodyJSON, BodyForm                                     = "json", "form"
+	UnitMinor, UnitMajor                                   = "minor", "major"
+	KeyText, KeyUUID                                       = "text", "uuid"
+	ByCursor, ByOffset, ByPage                             = "cursor", "offset", "page"
+	MeansRefused, MeansDuplicate, MeansUnclear             = "refused", "duplicate", "unclear"
+)
+
+// A Spec is one profile. It does not change once Parse has returned it.
+type Spec struct {
+	Version    int                `yaml:"version"`
+	Auth       string             `yaml:"auth"`
+	AuthHeader string             `yaml:"auth_header"`
+	Token      *Token             `yaml:"token"`
+	Body       string             `yaml:"body"`    // empty: JSON or form, as the call says
+	Account    []Place            `yaml:"account"` // what changes whose money moves, or what a call means
+	Forward    []string           `yaml:"forward"` // further headers that may pass
+	Decimals   map[string]int     `yaml:"decimals"`
+	RateLimit  float64            `yaml:"rate_limit"`
+	SLA        time.Duration      `yaml:"sla"`
+	Errors     Errors             `yaml:"errors"` // shared by all actions
+	Refusal    *Refusal           `yaml:"refusal"`
+	Reads      []Route            `yaml:"reads"`
+	Writes     map[string]*Action `yaml:"writes"`
+	Actions    map[string]*Action `yaml:"actions"`
+
+	// Routed lists actions and writes in the order in which a call is tried against them.
+	Routed []*Action `yaml:"-"`
+}
+
+// Token describes the call that trades a credential for a short-lived token.
+type Token struct {
+	Route        Route             `yaml:"route"`
+	IDHeader     string            `yaml:"id_header"` // with SecretHeader; else OAuth client credentials
+	SecretHeader string            `yaml:"secret_header"`
+	Headers      map[string]string `yaml:"headers"`
+	Value        fields.Path       `yaml:"value"`
+	ExpiresIn    fields.Path       `yaml:"expires_in"`
+	ExpiresAt    fields.Path       `yaml:"expires_at"`
+}
+
+// ErrorShape is a reply that the provider's SDK understands as an error.
+type ErrorShape struct {
+	Status  int               `yaml:"status"`
+	Headers map[string]string `yaml:"headers"`
+	Body    string            `yaml:"body"` // JSON, with {reason} and {message} inside strings
+}
+
+// Refusal holds the shapes of payonce's own refusals.
+type Refusal struct {
+	ErrorShape `yaml:",inline"`
+	Retry      *ErrorShape `yaml:"retry"`
+}
+
+// An Action is one kind of call that changes something at the provider.
+type Action struct {
+	Kind              string     `yaml:"kind"`
+	Route             []Route    `yaml:"route"`
+	When              *When      `yaml:"when"`
+	Body              string     `yaml:"body"`
+	MaxBodyBytes      int        `yaml:"max_body_bytes"`
+	Batch             *Batch     `yaml:"batch"`
+	Fetch             []Template `yaml:"fetch"` // the first that the call can fill in is read
+	Follows           *Follows   `yaml:"follows"`
+	Identity          []Place    `yaml:"identity"`
+	Key               *Key       `yaml:"key"`
+	Amount            *Amount    `yaml:"amount"`
+	Currency          []Place    `yaml:"currency"`
+	Recipient         []Place    `yaml:"recipient"`
+	RecipientOptional bool       `yaml:"recipient_optional"`
+	Stamp             Stamp      `yaml:"stamp"`
+	Reply             Reply      `yaml:"reply"`
+	Lookup            *Lookup    `yaml:"lookup"`
+	List              *Listing   `yaml:"list"`
+	Reverse           *Reverse   `yaml:"reverse"`
+
+	Name   string  `yaml:"-"`
+	IsStep bool    `yaml:"-"` // a write that another action follows
+	Places []Place `yaml:"-"` // all that the action reads or writes in a call
+	Hints  []Place `yaml:"-"` // those whose values a lookup or a reversal needs later
+	// Meaning lists the places outside a member's own fields that say what it pays.
+	Meaning []Place `yaml:"-"`
+}
+
+// FetchIsOptional reports whether a call can be decided although its fetch
+// failed, which is so if nothing but an optional amount depends on it.
+func (a *Action) FetchIsOptional() bool {
+	fetched := func(p Place) bool { return p.In == InFetched }
+	return a.Amount != nil && a.Amount.Optional && !slices.ContainsFunc(a.Identity, fetched) && !slices.ContainsFunc(a.Recipient, fetched)
+}
+
+// When picks between actions that share a route. In Is, "" stands for an absent field.
+type When struct {
+	At Place    `yaml:"at"`
+	Is []string `yaml:"is"`
+}
+
+// Batch says where a call lists its payouts.
+type Batch struct {
+	Items fields.Path `yaml:"items"`
+	Max   int         `yaml:"max"`
+}
+
+// Follows names the write that made the object which an action pays.
+type Follows struct {
+	Step      string `yaml:"step"`
+	Reference Place  `yaml:"reference"`
+}
+
+// Key describes the provider's idempotency key.
+type Key struct {
+	At         Place         `yaml:"at"`
+	CheckedFor time.Duration `yaml:"checked_for"`
+	Format     string        `yaml:"format"`
+	Optional   bool          `yaml:"optional"`
+}
+
+// An AmountSource is one way in which a call can state its amount.
+type AmountSource struct {
+	At       Place   `yaml:"at"`
+	Less     Place   `yaml:"less"`
+	Currency []Place `yaml:"currency"`
+}
+
+// Amount describes how much a call moves.
+type Amount struct {
+	At       Place          `yaml:"at"`
+	Less     Place          `yaml:"less"`
+	Unit     string         `yaml:"unit"`
+	Optional bool           `yaml:"optional"`
+	Or       []AmountSource `yaml:"or"`
+
+	Sources []AmountSource `yaml:"-"` // At, then Or, each with its currency
+}
+
+// Stamp says where payonce writes into the body, so that listings show it.
+type Stamp struct {
+	Identity fields.Path `yaml:"identity"`
+	Key      fields.Path `yaml:"key"`
+}
+
+// A Condition holds if a value at At is one of Is or, without Is, if there is any.
+type Condition struct {
+	At fields.Path `yaml:"at"`
+	Is []string    `yaml:"is"`
+}
+
+// Holds tests a parsed reply. A nil Condition never holds.
+func (c *Condition) Holds(reply any) bool {
+	return c != nil && c.At.Any(reply, func(v any) bool {
+		text, _ := fields.Text(v)
+		return len(c.Is) == 0 || slices.Contains(c.Is, text)
+	})
+}
+
+// A Rule gives a meaning to replies by their status and a field of their body.
+type Rule struct {
+	Status    []int `yaml:"status"`
+	Condition `yaml:",inline"`
+	Means     string      `yaml:"means"`
+	Handle    fields.Path `yaml:"handle"`
+}
+
+// Errors says which replies prove something. The first rule that matches wins, then Refused.
+type Errors struct {
+	Refused []int  `yaml:"refused"`
+	Rules   []Rule `yaml:"rules"`
+}
+
+// A Shape says how to read one of the provider's objects.
+type Shape struct {
+	Reference fields.Path `yaml:"reference"`
+	Status    fields.Path `yaml:"status"`
+	Paid      []string    `yaml:"paid"`
+	Pending   []string    `yaml:"pending"`
+	Failed    []string    `yaml:"failed"`
+	Absent    []string    `yaml:"absent"` // the object exists, but nothing has asked to pay it
+	Detail    fields.Path `yaml:"detail"`
+	Identity  fields.Path `yaml:"identity"`
+	Key       fields.Path `yaml:"key"`
+	Amount    fields.Path `yaml:"amount"`
+	Currency  fields.Path `yaml:"currency"`
+	Recipient fields.Path `yaml:"recipient"`
+}
+
+// Reply says how to read the answer to an action.
+type Reply struct {
+	Shape  `yaml:",inline"`
+	Errors `yaml:",inline"`
+	Handle fields.Path `yaml:"handle"`
+	Items  fields.Path `yaml:"items"`
+}
+
+// A Listing is a read that returns the provider's objects.
+type Listing struct {
+	Get    Template    `yaml:"get"`
+	Items  fields.Path `yaml:"items"` // absent: the reply is the one object
+	Paging *Paging     `yaml:"paging"`
+	Skip   *Condition  `yaml:"skip"`
+}
+
+// Lookup says how to ask what became of a payout.
+type Lookup struct {
+	Listing     `yaml:",inline"`
+	Shape       `yaml:",inline"` // where it differs from the reply's
+	Match       fields.Path      `yaml:"match"`
+	ByReference Template         `yaml:"by_reference"`
+	BatchKey    fields.Path      `yaml:"batch_key"`
+	BatchFailed *Condition       `yaml:"batch_failed"`
+}
+
+// Paging says how to get from one page of a listing to the next.
+type Paging struct {
+	Style string      `yaml:"style"`
+	Param string      `yaml:"param"`
+	First string      `yaml:"first"`
+	Next  fields.Path `yaml:"next"` // absent: the cursor is the last item's reference
+	More  fields.Path `yaml:"more"`
+	Pages fields.Path `yaml:"pages"`
+	Size  int         `yaml:"size"` // a page with fewer items is the last
+}
+
+// Reverse describes the call that takes one payment back.
+type Reverse struct {
+	Method string              `yaml:"method"`
+	URL    Template            `yaml:"url"`
+	Fields map[string]Template `yaml:"fields"`
+	Amount fields.Path         `yaml:"amount"` // absent: only the whole payment can be taken back
+	Key    *Key                `yaml:"key"`
+	Reply  Reply               `yaml:"reply"`
+
+	Action *Action `yaml:"-"` // how the call is sent and its reply read
+}

@@ -1,0 +1,141 @@
+// Package provider speaks to payment providers as their profiles describe: it
+// reads an agent's call, sends it exactly once, judges the reply, and asks what
+// became of a payout. It keeps no record and decides nothing.
+package provider
+
+import (
+	"encoding/json"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/payonce/payonce/internal/provider/profile"
+)
+
+// Limits on what an agent sends and a provider answers.
+const (
+	MaxBodyBytes   = profile.MaxBodyBytes // no profile allows more
+	MaxHeaderBytes = 64 << 10
+	MaxTargetBytes = 8 << 10
+	MaxReplyBytes  = 16 << 20
+)
+
+// A Request is an agent's call as it arrived. A Call keeps its Body, which must not change.
+type Request struct {
+	Method string
+	Target string // the raw path and query
+	Header http.Header
+	Body   []byte
+}
+
+// A Reply is a provider's answer, decompressed and fit to pass to the agent.
+type Reply struct {
+	Status int
+	Header http.Header
+	Body   []byte
+}
+
+// A Profile describes one provider's API.
+type Profile struct {
+	Name string // of the built-in profile or the file
+	Spec *profile.Spec
+}
+
+// IsBuiltin reports whether LoadProfile takes name for a built-in profile rather than a file.
+func IsBuiltin(name string) bool { return slices.Contains(profile.Builtins(), name) }
+
+// LoadProfile returns a built-in profile, or else reads the file at that path.
+func LoadProfile(nameOrPath string) (*Profile, error) {
+	data, err := profile.Text(nameOrPath)
+	if err != nil {
+		return nil, err
+	}
+	return ParseProfile(nameOrPath, data)
+}
+
+// ParseProfile reads a profile. Its error lists every problem, with name and line.
+func ParseProfile(name string, data []byte) (*Profile, error) {
+	spec, err := profile.Parse(name, data)
+	if err != nil {
+		return nil, err
+	}
+	return &Profile{Name: name, Spec: spec}, nil
+}
+
+// Actions lists the guarded actions, sorted.
+func (p *Profile) Actions() []string { return slices.Sorted(maps.Keys(p.Spec.Actions)) }
+
+// Kinds lists the kinds of the guarded actions, sorted.
+func (p *Profile) Kinds() []string {
+	kinds := map[string]bool{}
+	for _, a := range p.Spec.Actions {
+		kinds[a.Kind] = true
+	}
+	return slices.Sorted(maps.Keys(kinds))
+}
+
+// Terms are what the rules need to know about an action.
+type Terms struct {
+	Kind          string
+	KeyCheckedFor time.Duration // zero if the provider ignores keys, or the action has none
+	HasLookup     bool
+}
+
+// Terms returns the terms of a guarded action, or of a Reversal's.
+func (p *Profile) Terms(action string) (Terms, bool) {
+	a := p.Spec.Actions[action]
+	if paying := p.Spec.Actions[strings.TrimSuffix(action, ".reverse")]; a == nil && paying != nil && paying.Reverse != nil {
+		a = paying.Reverse.Action
+	}
+	if a == nil {
+		return Terms{}, false
+	}
+	terms := Terms{Kind: a.Kind, HasLookup: a.Lookup != nil}
+	if a.Key != nil {
+		terms.KeyCheckedFor = a.Key.CheckedFor
+	}
+	return terms, true
+}
+
+// A Refusal is payonce's own "no" to an agent.
+type Refusal struct {
+	Status          int
+	Reason, Message string
+	Retry           bool // the same call may succeed shortly
+}
+
+// Refusal puts r in the provider's own error shape. It reports false if the profile has none.
+func (p *Profile) Refusal(r Refusal) (Reply, bool) {
+	shapes := p.Spec.Refusal
+	if shapes == nil {
+		return Reply{}, false
+	}
+	shape := shapes.ErrorShape
+	if r.Retry {
+		// The status and headers of a final refusal would tell the SDK to give up.
+		if shape = (profile.ErrorShape{Body: shape.Body}); shapes.Retry != nil {
+			shape = *shapes.Retry
+		}
+	}
+	body := strings.NewReplacer("{reason}", jsonEscape(r.Reason), "{message}", jsonEscape(r.Message)).Replace(shape.Body)
+	reply := jsonReply(r.Status, []byte(body))
+	if shape.Status != 0 {
+		reply.Status = shape.Status
+	}
+	for name, value := range shape.Headers {
+		reply.Header.Set(name, value)
+	}
+	return *reply, true
+}
+
+func jsonReply(status int, body []byte) *Reply {
+	return &Reply{Status: status, Header: http.Header{"Content-Type": {jsonType}}, Body: body}
+}
+
+// jsonEscape returns s as it stands between the quotes of a JSON string.
+func jsonEscape(s string) string {
+	quoted, _ := json.Marshal(s) // a string always encodes
+	return string(quoted[1 : len(quoted)-1])
+}

@@ -1,0 +1,62 @@
+package provider
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/payonce/payonce/internal/money"
+	"github.com/payonce/payonce/internal/payout"
+	"github.com/payonce/payonce/internal/provider/fields"
+	"github.com/payonce/payonce/internal/provider/profile"
+)
+
+// Reversal returns a call that takes back the payment that q.Reference names.
+// Its Item is paid once the money is back. The error may wrap ErrNoReversal.
+//
+// The whole payment is taken back if amount is nil, and also where the provider
+// can only cancel. The call's member then has no Amount.
+func (c *Client) Reversal(action string, q Query, amount *money.Amount) (*Call, error) {
+	paying := c.spec.Actions[action]
+	if paying == nil || paying.Reverse == nil {
+		return nil, ErrNoReversal
+	}
+	spec := paying.Reverse
+	target, complete := spec.URL.URL(q.value)
+	call := &Call{
+		Class: ClassGuarded, Action: spec.Action.Name, Kind: spec.Action.Kind, Account: q.Account, Args: map[string]any{},
+		spec: c.spec, action: spec.Action, method: spec.Method, isForm: spec.Action.Body == profile.BodyForm,
+	}
+	for name, template := range spec.Fields {
+		value, filled := template.Fill(q.value)
+		call.Args[name], complete = value, complete && filled
+	}
+	if !complete {
+		return nil, fmt.Errorf("%w without its reference", ErrNoReversal)
+	}
+	out := Request{Header: c.ownHeaders(q.Account)}
+	for _, name := range slices.Sorted(maps.Keys(call.Args)) {
+		call.setField(&out, fields.Path{name}, call.Args[name])
+	}
+	if spec.Amount == nil {
+		amount = nil
+	}
+	if amount != nil {
+		if amount.Minor <= 0 {
+			return nil, fmt.Errorf("cannot take back %s", amount)
+		}
+		number := json.Number(amount.Scaled(scaleOf(c.spec, paying, amount.Currency)))
+		call.Args = spec.Amount.With(call.Args, number)
+		call.setField(&out, spec.Amount, number)
+	}
+	if !call.isForm && out.Header.Get("Content-Type") == "" {
+		out.Header.Set("Content-Type", jsonType) // some providers want it even without a body
+	}
+	call.path, call.query, _ = strings.Cut(target, "?")
+	call.Target, call.header, call.body = call.method+" "+call.path, out.Header, out.Body
+	call.ArgsSHA256 = payout.Hash(call.method, target, string(out.Body), fmt.Sprintf("%q", q.Account))
+	call.Members = []Member{{ID: q.ID, Amount: amount, Args: call.Args, ArgsSHA256: call.ArgsSHA256}}
+	return call, nil
+}

@@ -1,0 +1,129 @@
+package provider
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"time"
+)
+
+const (
+	maxInterimReplies = 5
+	tlsSessions       = 16
+	// maxWireBytes leaves room for headers and chunk framing around the largest reply.
+	maxWireBytes = 2 * MaxReplyBytes
+)
+
+var errTooLate = errors.New("its time to be sent had passed")
+
+// A oneShot writes each request once, on a connection of its own. It stands in
+// for http.Transport, which resends some requests and cannot say whether a
+// failed one left. It uses no proxy and follows no redirect.
+type oneShot struct {
+	address string
+	tls     *tls.Config // nil for plain HTTP
+}
+
+func newOneShot(base *url.URL, config *tls.Config) *oneShot {
+	t := &oneShot{address: net.JoinHostPort(base.Hostname(), cmp.Or(base.Port(), "80"))}
+	if base.Scheme == "https" {
+		t.address = net.JoinHostPort(base.Hostname(), cmp.Or(base.Port(), "443"))
+		t.tls = cmp.Or(config, &tls.Config{MinVersion: tls.VersionTLS12}).Clone()
+		t.tls.NextProtos = []string{"http/1.1"}
+		t.tls.ClientSessionCache = tls.NewLRUClientSessionCache(tlsSessions)
+	}
+	return t
+}
+
+// sendByKey is the context key of the time after which no first byte may leave.
+type sendByKey struct{}
+
+func tooLate(sendBy time.Time) bool { return !sendBy.IsZero() && !time.Now().Before(sendBy) }
+
+func (t *oneShot) RoundTrip(request *http.Request) (*http.Response, error) {
+	ctx := request.Context()
+	sendBy, _ := ctx.Value(sendByKey{}).(time.Time)
+	conn, err := t.dial(ctx, sendBy)
+	if err != nil {
+		return nil, notSent(err)
+	}
+	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
+	hangUp := func() error { stop(); return conn.Close() }
+
+	out := &firstByteGuard{ctx: ctx, conn: conn, sendBy: sendBy}
+	writeErr := request.Write(out)
+	if !out.started {
+		_ = hangUp()
+		return nil, notSent(writeErr)
+	}
+	// A server may answer and hang up before it has read all of a large body.
+	response, err := readResponse(conn, request)
+	if err != nil {
+		_ = hangUp()
+		return nil, cmp.Or(writeErr, err)
+	}
+	response.Body = replyBody{response.Body, hangUp}
+	return response, nil
+}
+
+func (t *oneShot) dial(ctx context.Context, sendBy time.Time) (net.Conn, error) {
+	dialer := &net.Dialer{Deadline: sendBy, KeepAlive: -1}
+	if t.tls == nil {
+		return dialer.DialContext(ctx, "tcp", t.address)
+	}
+	return (&tls.Dialer{NetDialer: dialer, Config: t.tls}).DialContext(ctx, "tcp", t.address)
+}
+
+func readResponse(conn net.Conn, request *http.Request) (*http.Response, error) {
+	wire := &io.LimitedReader{R: conn, N: MaxHeaderBytes}
+	in := bufio.NewReader(wire)
+	for range maxInterimReplies {
+		response, err := http.ReadResponse(in, request)
+		if err != nil {
+			return nil, fmt.Errorf("reading the reply: %w", err)
+		}
+		if response.StatusCode >= http.StatusOK {
+			wire.N = maxWireBytes
+			return response, nil
+		}
+	}
+	return nil, errors.New("the provider sent only interim replies")
+}
+
+// A firstByteGuard is the last check before a request leaves.
+type firstByteGuard struct {
+	ctx     context.Context //nolint:containedctx // Write cannot take one
+	conn    net.Conn
+	sendBy  time.Time
+	started bool
+}
+
+func (g *firstByteGuard) Write(p []byte) (int, error) {
+	if !g.started {
+		if err := g.ctx.Err(); err != nil {
+			return 0, err
+		}
+		if tooLate(g.sendBy) {
+			return 0, errTooLate
+		}
+		g.started = true
+	}
+	return g.conn.Write(p)
+}
+
+// A replyBody closes the connection instead of draining what may be endless.
+type replyBody struct {
+	io.Reader
+	hangUp func() error
+}
+
+func (b replyBody) Close() error { return b.hangUp() }
+
+func notSent(cause error) error { return fmt.Errorf("%w: %w", ErrNotSent, cause) }
