@@ -65,7 +65,8 @@ func parseData(name string, content []byte) (any, error) {
 	decoder := yaml.NewDecoder(bytes.NewReader(content))
 	var root yaml.Node
 	if err := decoder.Decode(&root); errors.Is(err, io.EOF) {
-		return map[string]any{}, nil
+		// A block list that was cut off must not read as an empty one.
+		return nil, errors.New("it is empty: write {} or [], or remove it")
 	} else if err != nil {
 		return nil, err
 	}

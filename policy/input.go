@@ -11,8 +11,12 @@ import (
 	"github.com/open-policy-agent/opa/v1/ast"
 )
 
-// maxArgsDepth bounds the nesting of Input.Args.
-const maxArgsDepth = 128
+// Bounds on Input.Args.
+const (
+	maxArgsDepth      = 128
+	maxNumberBytes    = 128
+	maxExponentDigits = 3
+)
 
 // An Input describes one call. It marshals to and from exactly the JSON that
 // Rego sees as input.
@@ -120,7 +124,7 @@ func argTerm(arg any, depth int) (*ast.Term, error) {
 	case string:
 		return textTerm(v), nil
 	case json.Number:
-		return ast.NumberTerm(v), nil
+		return numberTerm(v)
 	case bool:
 		return ast.InternedTerm(v), nil
 	case []any:
@@ -144,6 +148,19 @@ func argTerm(arg any, depth int) (*ast.Term, error) {
 		return ast.ObjectTerm(fields...), nil
 	}
 	return ast.InternedNullTerm, nil
+}
+
+// numberTerm refuses a number such as 1e9999999. One addition on it outlasts
+// evalTimeout, which cannot interrupt a built-in.
+func numberTerm(n json.Number) (*ast.Term, error) {
+	exponent := ""
+	if at := strings.IndexAny(string(n), "eE"); at >= 0 {
+		exponent = strings.TrimLeft(string(n[at+1:]), "+-0")
+	}
+	if len(n) > maxNumberBytes || len(exponent) > maxExponentDigits {
+		return nil, fmt.Errorf("policy input: a number in args has over %d characters, or over %d digits in its exponent", maxNumberBytes, maxExponentDigits)
+	}
+	return ast.NumberTerm(n), nil
 }
 
 // checkArg refuses a value that JSON could not carry to a replay unchanged.

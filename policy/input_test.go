@@ -32,6 +32,11 @@ func TestUnknownInputFieldsAreErrors(t *testing.T) {
 	}
 }
 
+func TestMistypedInputNamesTheField(t *testing.T) {
+	err := json.Unmarshal([]byte(`{"payout": {"amount_minor": 12.5}}`), new(policy.Input))
+	wantError(t, err, "payout.amount_minor must be a whole number in plain digits, not a JSON number 12.5")
+}
+
 func TestArgsThatCannotBeReplayedAreRefused(t *testing.T) {
 	p := loadRego(t, "package payonce\nallow if input.args")
 	loop := map[string]any{}
@@ -44,6 +49,23 @@ func TestArgsThatCannotBeReplayedAreRefused(t *testing.T) {
 		wantError(t, err, want)
 		_, err = p.Eval(t.Context(), in)
 		wantError(t, err, want)
+	}
+}
+
+func TestExtremeNumbersDeny(t *testing.T) {
+	p := loadRego(t, "package payonce\nallow if input.args.n + 1 > 5")
+	eval := func(n string) (policy.Verdict, error) {
+		in := &policy.Input{Args: map[string]any{"n": json.Number(n)}}
+		_, err := in.MarshalJSON() // the denial must still be recorded
+		must(t, err)
+		return p.Eval(t.Context(), in)
+	}
+	for _, n := range []string{"1e9999999", "1E-1000", strings.Repeat("9", 129)} {
+		_, err := eval(n)
+		wantError(t, err, "a number in args has over")
+	}
+	if v, err := eval("1e+0999"); err != nil || !v.Allow {
+		t.Errorf("verdict %+v, error %v", v, err)
 	}
 }
 

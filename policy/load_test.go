@@ -66,6 +66,7 @@ func TestLoadRefusesMistakenFiles(t *testing.T) {
 		"data.a is set twice":       {"p.rego": header, "data.json": `{"a": 1}`, "a/data.json": "2"},
 		"line 1: 0123 is ambiguous": {"p.rego": header, "data.yaml": "account: 0123"},
 		"more than one YAML":        {"p.rego": header, "data.yaml": "a: 1\n---\nb: 2"},
+		"data.yaml: it is empty":    {"p.rego": header, "blocked/data.yaml": ""},
 		"aliases":                   {"p.rego": header, "data.yaml": "a: &x 1\nb: *x"},
 		"nested more than 64":       {"p.rego": header, "a/data.json": strings.Repeat("[", 100) + strings.Repeat("]", 100)},
 		"exceeds 32 MiB":            {"p.rego": header, "data.json": strings.Repeat(" ", 33<<20)},

@@ -82,8 +82,8 @@ func (p *Policy) Digest() string { return p.digest }
 // Eval runs the policy on in. On an error the caller must deny the call.
 func (p *Policy) Eval(ctx context.Context, in *Input) (verdict Verdict, err error) {
 	defer func() {
-		// The agent chooses the arguments, and some of OPA's number code panics
-		// on extreme values.
+		// The agent chooses the arguments, so a panic inside OPA must deny one
+		// call and not end the process.
 		if r := recover(); r != nil {
 			verdict, err = Verdict{}, fmt.Errorf("policy evaluation failed: %v", r)
 		}
