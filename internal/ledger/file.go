@@ -37,11 +37,11 @@ func nameOf(key []byte) string { return string(key[1:]) }
 
 // sortable encodes a number so that byte order is numeric order.
 func sortable(n int64) []byte {
-	return binary.BigEndian.AppendUint64(nil, uint64(n)^(1<<63)) //nolint:gosec // the bits are kept
+	return binary.BigEndian.AppendUint64(nil, uint64(n)^(1<<63))
 }
 
 func fromSortable(b []byte) int64 {
-	return int64(binary.BigEndian.Uint64(b) ^ (1 << 63)) //nolint:gosec // the bits are kept
+	return int64(binary.BigEndian.Uint64(b) ^ (1 << 63))
 }
 
 func (l *fileLedger) stopped() error {
@@ -133,7 +133,7 @@ func (l *fileLedger) Count(ctx context.Context, index string) (int64, error) {
 	var count int64
 	err := l.view(ctx, func(tx *bolt.Tx) error {
 		if bucket := tx.Bucket(indexesBucket).Bucket(boltKey(index)); bucket != nil {
-			count = int64(bucket.Sequence()) //nolint:gosec // a count of stored members
+			count = int64(bucket.Sequence())
 		}
 		return nil
 	})

@@ -41,7 +41,7 @@ func Move(ctx context.Context, from, to Options) (err error) {
 }
 
 func (l *fileLedger) moveTo(ctx context.Context, target *redisLedger) error {
-	m, destination := l.marker.Load(), target.connector.url.shown
+	m, destination := l.marker.Load(), target.connector.url.String()
 	if m.Moved || (m.MovedTo != "" && m.MovedTo != destination) {
 		return m.retired(l.path)
 	}

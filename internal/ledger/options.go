@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"strings"
 	"time"
 )
 
@@ -81,26 +80,23 @@ func Create(ctx context.Context, opts Options) (Status, error) {
 func (o Options) complete() (Options, error) {
 	o.Namespace = cmp.Or(o.Namespace, defaultNamespace)
 	o.Timeout = cmp.Or(o.Timeout, defaultTimeout)
-	path, isFile := o.filePath()
+	target, err := ParseURL(o.URL)
 	switch {
+	case err != nil:
+		return o, fmt.Errorf("ledger.url: %w", err)
 	case !namespacePattern.MatchString(o.Namespace):
 		return o, fmt.Errorf("ledger namespace %q: use up to 128 letters, digits, dots, dashes and underscores", o.Namespace)
 	case o.Replicas < 0 || o.Timeout < 0:
 		return o, errors.New("the ledger's replicas and timeout must not be negative")
-	case isFile && path == "":
-		return o, errors.New("the ledger URL has no path: write it like file:data/ledger.db")
-	case isFile && o.Replicas > 0:
+	case target.Kind == KindFile && o.Replicas > 0:
 		return o, errors.New("a file ledger has no replicas: remove the setting, or use Redis")
 	}
 	return o, nil
 }
 
 func (o Options) filePath() (string, bool) {
-	path, ok := strings.CutPrefix(o.URL, "file:")
-	if strings.HasPrefix(path, "///") {
-		path = path[2:]
-	}
-	return path, ok
+	target, _ := ParseURL(o.URL)
+	return target.Path, target.Kind == KindFile
 }
 
 func randomHex(bytes int) string {

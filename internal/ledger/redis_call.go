@@ -173,7 +173,7 @@ func (l *redisLedger) interpret(reply []any, c *call) (answer, error) {
 	case "format":
 		return a, formatError(detail)
 	case "exists":
-		return a, fmt.Errorf("%w: namespace %q at %s has id %s", ErrExists, l.opts.Namespace, l.connector.url.shown, a.status.ID)
+		return a, fmt.Errorf("%w: namespace %q at %s has id %s", ErrExists, l.opts.Namespace, l.connector.url, a.status.ID)
 	case "foreign":
 		return a, foreignError(a.status.ID)
 	}
@@ -181,7 +181,7 @@ func (l *redisLedger) interpret(reply []any, c *call) (answer, error) {
 }
 
 func (l *redisLedger) unmarkedError() error {
-	missing := fmt.Errorf("%w for namespace %q at %s", ErrNotCreated, l.opts.Namespace, l.connector.url.shown)
+	missing := fmt.Errorf("%w for namespace %q at %s", ErrNotCreated, l.opts.Namespace, l.connector.url)
 	if l.Status().ID != "" {
 		return fmt.Errorf("%w; %w", missing, LostError("Redis was flushed, or restarted empty"))
 	}

@@ -30,7 +30,7 @@ var silenceClientLog = sync.OnceFunc(logging.Disable)
 
 // A connector finds the primary that serves one key, whatever the topology.
 type connector struct {
-	url  redisURL
+	url  Target
 	opts Options
 	key  string
 
@@ -43,28 +43,28 @@ type connector struct {
 
 func newConnector(opts Options, key string) (*connector, error) {
 	silenceClientLog()
-	u, err := parseRedisURL(opts.URL)
+	u, err := ParseURL(opts.URL)
 	switch {
 	case err != nil:
 		return nil, err
-	case opts.TLS != nil && !u.tls:
+	case opts.TLS != nil && !u.TLS:
 		return nil, errors.New("the ledger has TLS settings, but its URL is not encrypted: start it with rediss")
-	case opts.Password != nil && u.password != "":
+	case opts.Password != nil && u.Password != "":
 		return nil, errors.New("the ledger has a password both in its URL and in its settings: keep one")
-	case u.tls && opts.TLS == nil:
+	case u.TLS && opts.TLS == nil:
 		opts.TLS = &tls.Config{MinVersion: tls.VersionTLS12}
 	}
 	return &connector{url: u, opts: opts, key: key}, nil
 }
 
 func (c *connector) credentials(context.Context) (username, password string, err error) {
-	password = c.url.password
+	password = c.url.Password
 	if c.opts.Password != nil {
 		if password, err = c.opts.Password(); err != nil {
 			return "", "", fmt.Errorf("read the Redis password: %w", err)
 		}
 	}
-	return cmp.Or(c.opts.Username, c.url.username), password, nil
+	return cmp.Or(c.opts.Username, c.url.Username), password, nil
 }
 
 // primary returns a client whose calls end only at their context's deadline.
@@ -93,15 +93,15 @@ func (c *connector) ensureClientLocked() (err error) {
 		return err
 	}
 	o := &redis.UniversalOptions{
-		Addrs: c.url.hosts, DB: c.url.db, MasterName: c.url.master, TLSConfig: c.opts.TLS,
+		Addrs: c.url.Hosts, DB: c.url.DB, MasterName: c.url.Master, TLSConfig: c.opts.TLS,
 		CredentialsProviderContext: c.credentials, SentinelPassword: c.sentinelPassword,
 		Protocol: resp2, DisableIdentity: true, PoolSize: poolSize, MaxRetries: noRetries, DialerRetries: 1,
 		DialTimeout: c.opts.Timeout, ReadTimeout: c.opts.Timeout / discoverySteps, ContextTimeoutEnabled: true,
 	}
-	switch c.url.mode {
-	case clusterMode:
+	switch c.url.Kind {
+	case KindCluster:
 		c.cluster = redis.NewClusterClient(o.Cluster())
-	case sentinelMode:
+	case KindSentinel:
 		c.client = redis.NewFailoverClient(o.Failover())
 	default:
 		c.client = redis.NewClient(o.Simple())
@@ -110,7 +110,7 @@ func (c *connector) ensureClientLocked() (err error) {
 }
 
 func (c *connector) readSentinelPassword() (string, error) {
-	if c.url.mode != sentinelMode || c.opts.SentinelPassword == nil {
+	if c.url.Kind != KindSentinel || c.opts.SentinelPassword == nil {
 		return "", nil
 	}
 	password, err := c.opts.SentinelPassword()

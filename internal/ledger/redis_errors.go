@@ -61,5 +61,5 @@ func (c *connector) explain(err error) error {
 	case code == "" && worthResending(err) && !errors.Is(err, errReadOnly):
 		err = fmt.Errorf("it cannot be reached; check that it runs and that ledger.url is right (%w)", err)
 	}
-	return fmt.Errorf("the Redis at %s: %w", c.url.shown, err)
+	return fmt.Errorf("the Redis at %s: %w", c.url, err)
 }

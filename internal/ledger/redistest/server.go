@@ -41,7 +41,7 @@ func Start(t testing.TB, args ...string) *Server {
 	return StartProgram(t, "redis-server", args...)
 }
 
-// StartProgram is Start for another build: "redis-server-7" or "valkey-server".
+// StartProgram is Start for another build: "redis70-server" or "valkey-server".
 func StartProgram(t testing.TB, program string, args ...string) *Server {
 	t.Helper()
 	s := newServer(t, program)
@@ -70,7 +70,7 @@ func (s *Server) Restart(args ...string) {
 	if s.process != nil {
 		s.Kill()
 	}
-	s.process = testenv.Start(s.t, exec.Command(s.program, slices.Concat(s.args, args)...)) //nolint:gosec // the test's own server
+	s.process = testenv.Start(s.t, exec.Command(s.program, slices.Concat(s.args, args)...))
 	s.process.WaitFor(s.Addr)
 	testenv.Eventually(s.t, "Redis to load its data", func() bool {
 		err := s.Client.Ping(s.t.Context()).Err()

@@ -1,0 +1,47 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/payonce/payonce/internal/ledger"
+	"github.com/payonce/payonce/internal/text"
+)
+
+func init() { registerUnder("ledger", newLedgerInitCommand) }
+
+func newLedgerInitCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "init",
+		Short: "Create the ledger of a new set-up",
+		Long: `Creates an empty ledger, once. A Redis ledger needs this; a file ledger also
+creates itself. If the ledger exists, nothing changes and the exit status is 1.
+
+An empty ledger allows every payout again. If this set-up has ever paid and its
+ledger is gone, run "payonce ledger rebuild" instead.`,
+		Example: "  payonce ledger init --config payonce.yaml",
+		RunE:    runLedgerInit,
+	}
+}
+
+func runLedgerInit(cmd *cobra.Command, _ []string) error {
+	cfg, err := loadConfig(cmd)
+	if err != nil {
+		return err
+	}
+	opts, err := cfg.Ledger.Options()
+	if err != nil {
+		return err
+	}
+	status, err := ledger.Create(cmd.Context(), opts)
+	if errors.Is(err, ledger.ErrExists) {
+		return checkFailed(fmt.Errorf("%w; nothing was changed", err))
+	} else if err != nil {
+		return err
+	}
+	target, _ := cfg.Ledger.Target() // Create has parsed it
+	printf(cmd, "Created ledger %s for namespace %q at %s\n", status.ID, opts.Namespace, text.Safe(target.String()))
+	return nil
+}
