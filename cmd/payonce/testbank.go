@@ -76,7 +76,7 @@ func paymentPrinter(cmd *cobra.Command) func(testbank.Payment, int) {
 		if p.Amount > 0 {
 			line += fmt.Sprintf("  %s to %s", p.Money(), p.Recipient)
 		}
-		if count > 1 && p.Reference != "" {
+		if count > 1 {
 			line += fmt.Sprintf("  DUPLICATE: paid %d times", count)
 		}
 		printf(cmd, "%s\n", text.Safe(line))

@@ -79,9 +79,14 @@ func (b *Book) SetStatus(p *Payment, status string) {
 }
 
 func (b *Book) announce(p *Payment) {
-	if b.onPayment != nil && b.live(*p) {
-		b.onPayment(p.Copy(), b.countOfKind(p.Kind, p.Reference))
+	if b.onPayment == nil || !b.live(*p) {
+		return
 	}
+	count := 1 // payments without a reference are not each other's duplicates
+	if p.Reference != "" {
+		count = b.countOfKind(p.Kind, p.Reference)
+	}
+	b.onPayment(p.Copy(), count)
 }
 
 func (b *Book) countOfKind(kind, reference string) int {

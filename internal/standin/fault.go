@@ -37,7 +37,7 @@ var (
 	// until the caller hangs up.
 	Hold = Fault{hold: true}
 	// Stall is a request still on its way: it arrives and pays on Release,
-	// even if the caller has hung up.
+	// even if the caller has hung up. Release it before closing the server.
 	Stall = Fault{stall: true}
 	// Gzip compresses the reply, whatever the request accepts.
 	Gzip = Fault{gzip: true}

@@ -29,9 +29,14 @@ func Serve(t testing.TB, h http.Handler) *Client {
 	t.Helper()
 	server := httptest.NewServer(h)
 	t.Cleanup(server.Close)
+	return At(t, server.URL)
+}
+
+// At calls a server that is already running.
+func At(t testing.TB, baseURL string) *Client {
 	// On a reused connection, Go resends a keyed POST whose reply was lost.
 	client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
-	return &Client{URL: server.URL, Header: http.Header{}, t: t, client: client}
+	return &Client{URL: baseURL, Header: http.Header{}, t: t, client: client}
 }
 
 // A Response is what came of a call.
