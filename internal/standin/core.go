@@ -82,7 +82,7 @@ func (c *Core) locked(f func()) {
 
 // Reset drops all payments, keys, faults, switches and counts.
 func (c *Core) Reset() {
-	c.Release()
+	defer c.Release()
 	c.locked(func() {
 		c.book = newBook(c.dialect.Live, c.dialect.OnPayment)
 		c.keys = map[string]*storedReply{}

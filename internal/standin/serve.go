@@ -51,6 +51,7 @@ func (c *Core) route(kind routeKind, pattern string, h Handler) {
 func (c *Core) admit(kind routeKind, call *Call) (status int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	call.Book = c.book
 	if kind == moneyRoute {
 		c.requests++
 		c.last = call.Request.Header
@@ -84,11 +85,7 @@ func (c *Core) answer(w http.ResponseWriter, call *Call, h Handler) {
 		hangUp(w)
 		return
 	}
-	var reply Reply
-	c.locked(func() {
-		call.Book = c.book
-		reply = call.Spoil(h(call))
-	})
+	reply := c.handle(call, h)
 	if fault.hold || fault.late > 0 {
 		c.delay(call)
 	}
@@ -100,6 +97,15 @@ func (c *Core) answer(w http.ResponseWriter, call *Call, h Handler) {
 	default:
 		reply.write(w)
 	}
+}
+
+func (c *Core) handle(call *Call, h Handler) Reply {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if call.Book != c.book { // it came before a Reset, and must not pay after it
+		return c.dialect.Error(http.StatusServiceUnavailable)
+	}
+	return call.Spoil(h(call))
 }
 
 // delay waits out a Hold or a Late, then frees the call's key.

@@ -106,6 +106,17 @@ func TestHoldAndStall(t *testing.T) {
 	c.Do(create, payout).Want(200)
 }
 
+func TestResetDropsAStalledRequest(t *testing.T) {
+	bank, c := start(t)
+	bank.Inject(Stall)
+	var wg sync.WaitGroup
+	wg.Go(func() { c.Do(create, payout).Want(503) })
+	testenv.Eventually(t, "the stall", func() bool { return bank.Held() == 1 })
+	bank.Reset()
+	wg.Wait()
+	st.Equal(t, "payments", bank.Total(), 0)
+}
+
 func TestLateAndStaleFollowTheClock(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		bank := New(Options{})

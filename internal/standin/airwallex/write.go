@@ -54,8 +54,11 @@ func (r transferRequest) recipient() string {
 
 func (r transferRequest) missingField() string {
 	for _, field := range [][2]string{
-		{"request_id", r.RequestID}, {"transfer_currency", r.TransferCurrency}, {"reason", r.Reason},
-		{"reference", r.Reference}, {"beneficiary_id", r.recipient()},
+		{"request_id", r.RequestID},
+		{"transfer_currency", r.TransferCurrency},
+		{"reason", r.Reason},
+		{"reference", r.Reference},
+		{"beneficiary_id", r.recipient()},
 	} {
 		if field[1] == "" {
 			return field[0]

@@ -7,6 +7,7 @@ package stripe
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/payonce/payonce/internal/money"
@@ -95,10 +96,12 @@ func (s *Server) Pay(kind, reference string, minor int64, currency, recipient st
 	return p
 }
 
+var wholeUnitCurrencies = strings.Fields("BIF CLP DJF GNF JPY KMF KRW MGA PYG RWF VND VUV XAF XOF XPF")
+
 // scale is the number of decimal places in Stripe's unit of a currency.
 func scale(code string) int {
 	code = strings.ToUpper(code)
-	if strings.Contains("BIF CLP DJF GNF JPY KMF KRW MGA PYG RWF VND VUV XAF XOF XPF", code) {
+	if slices.Contains(wholeUnitCurrencies, code) {
 		return 0
 	}
 	if digits, _ := money.Digits(code); digits == 3 {

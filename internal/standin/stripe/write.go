@@ -32,8 +32,10 @@ var writes = []write{
 	{"/v1/payment_intents", "amount currency", confirmParameters + " " + captureParameters + " automatic_payment_methods confirm " +
 		"confirmation_method customer customer_account description metadata on_behalf_of payment_method_configuration transfer_group", createIntent},
 	{"/v1/payment_intents/{id}/confirm", "", confirmParameters, change(Intent, confirm, unconfirmed...)},
-	{"/v1/payment_intents/{id}/capture", "", captureParameters + " amount_details amount_to_capture final_capture hooks metadata payment_details",
-		change(Intent, capture("amount_to_capture"), requiresCapture)},
+	{
+		"/v1/payment_intents/{id}/capture", "", captureParameters + " amount_details amount_to_capture final_capture hooks metadata payment_details",
+		change(Intent, capture("amount_to_capture"), requiresCapture),
+	},
 	{"/v1/payment_intents/{id}/cancel", "", "cancellation_reason", change(Intent, cancel, append([]string{requiresCapture, processing}, unconfirmed...)...)},
 }
 
