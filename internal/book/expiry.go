@@ -17,7 +17,7 @@ func (tx *Tx) Lookalikes(key string, window time.Duration) *payout.Lookalikes {
 	// These are read afresh on each attempt and not expected. A member can
 	// only become live again by a send, which also writes the set.
 	members, err := tx.book.Payouts(tx.ctx, set.Doubtful()...)
-	tx.fail(err)
+	tx.Fail(err)
 	records := make(map[payout.Lock]*payout.Record, len(members))
 	for _, m := range members {
 		records[m.Lock] = m.Record

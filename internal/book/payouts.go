@@ -56,7 +56,7 @@ func (tx *Tx) Changed(r *payout.Record) bool {
 		return r.State != payout.New
 	}
 	value, err := encode(r)
-	tx.fail(err)
+	tx.Fail(err)
 	return !bytes.Equal(value, t.encoded)
 }
 
@@ -75,7 +75,7 @@ func (tx *Tx) Record(r *payout.Record, claims *receipts.Claims, attachments ...r
 	jws := tx.Sign(claims, attachments...)
 	r.Prev = sha256.Sum256([]byte(jws))
 	value, err := encode(r)
-	tx.fail(err)
+	tx.Fail(err)
 	t.state, t.encoded, t.changed = r.State, value, true
 	tx.write(PayoutKey(r.Lock), value)
 	return jws

@@ -41,12 +41,16 @@ func newTx(ctx context.Context, b *Book, status ledger.Status, known map[string]
 	}
 	tx.Get(switchesKey, &tx.Switches)
 	if tx.Switches.IsRevoked(tx.signer.KeyID()) {
-		tx.fail(ErrRevoked)
+		tx.Fail(ErrRevoked)
 	}
 	return tx
 }
 
-func (tx *Tx) fail(err error) {
+// Context returns the context of the update.
+func (tx *Tx) Context() context.Context { return tx.ctx }
+
+// Fail makes the update fail with err, unless err is nil.
+func (tx *Tx) Fail(err error) {
 	if tx.err == nil {
 		tx.err = err
 	}
@@ -65,7 +69,7 @@ func (tx *Tx) Fetch(keys ...string) {
 		return
 	}
 	records, err := tx.book.Ledger.Read(tx.ctx, missing...)
-	tx.fail(err)
+	tx.Fail(err)
 	for _, record := range records {
 		tx.known[record.Key] = record
 	}
@@ -80,7 +84,7 @@ func (tx *Tx) Get(key string, into any) bool {
 		return false
 	}
 	err := Decode(key, record.Value, into)
-	tx.fail(err)
+	tx.Fail(err)
 	return err == nil
 }
 
@@ -90,7 +94,7 @@ func (tx *Tx) Version(key string) ledger.Version { return tx.known[key].Version 
 // Put stages a record. Payouts go through Record instead.
 func (tx *Tx) Put(key string, v any) {
 	value, err := encode(v)
-	tx.fail(err)
+	tx.Fail(err)
 	tx.write(key, value)
 }
 
@@ -141,9 +145,9 @@ func (tx *Tx) Sign(claims *receipts.Claims, attachments ...receipts.Attachment) 
 		}
 	}
 	jws, err := tx.signer.Sign(claims)
-	tx.fail(err)
+	tx.Fail(err)
 	entry, err := receipts.Entry{Receipt: jws, Attachments: attachments}.MarshalBinary()
-	tx.fail(err)
+	tx.Fail(err)
 	tx.txn.Entries = append(tx.txn.Entries, entry)
 	return jws
 }

@@ -20,6 +20,8 @@ const (
 	TicketHeader = "x-payonce-ticket"
 	// CheckTimeout leaves a Check time to ask the provider.
 	CheckTimeout = 20 * time.Second
+	// MaxStatusWait is the longest that the status route waits for a change.
+	MaxStatusWait = time.Minute
 	// UpstreamIdleTimeout is when Envoy drops an idle connection to payonce. The
 	// relay must keep its side open for longer, or a call could meet it closing.
 	UpstreamIdleTimeout = 30 * time.Second
@@ -71,6 +73,7 @@ func Bootstrap(cfg *config.Config) ([]byte, error) {
 		"MaxHeaderKiB":        config.MaxHeaderBytes >> 10,
 		"MaxConnections":      max(minConnections, connectionsPerCall*cfg.Limits.Concurrency),
 		"CheckTimeout":        CheckTimeout,
+		"StatusTimeout":       MaxStatusWait + relayMargin,
 		"HeadersTimeout":      headersTimeout,
 		"RequestTimeout":      bodyTimeout + CheckTimeout, // this timer runs on during the Check
 		"ClientIdleTimeout":   clientIdleTimeout,
@@ -95,7 +98,7 @@ func listeners(cfg *config.Config, a *addresses) []listener {
 			Provider:          name,
 			Address:           a.listen("providers."+name+".listen", p.Listen, cfg.SocketMode),
 			RouteTimeout:      p.Timeout + relayMargin,
-			StreamIdleTimeout: p.Timeout + relayMargin + CheckTimeout,
+			StreamIdleTimeout: max(p.Timeout, MaxStatusWait) + relayMargin + CheckTimeout,
 		})
 	}
 	return all

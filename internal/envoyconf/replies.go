@@ -6,6 +6,7 @@ import (
 	"net/http"
 
 	"github.com/payonce/payonce/internal/config"
+	"github.com/payonce/payonce/internal/payout"
 )
 
 // A reply replaces one kind of error that Envoy itself makes.
@@ -61,9 +62,17 @@ func (r reply) Body() (string, error) {
 		"type":   "urn:payonce:" + r.Reason,
 		"title":  http.StatusText(r.Status),
 		"status": r.Status,
-		"detail": r.detail,
-		"next":   r.next,
+		"detail": r.detail + " " + r.next,
+		"next":   r.step(),
 		"error":  map[string]string{"type": "payonce_error", "code": r.Reason, "message": r.detail + " " + r.next},
 	})
 	return string(body), err
+}
+
+// step is the word that the gate's own refusals have in next.
+func (r reply) step() payout.Next {
+	if r.Status < http.StatusInternalServerError {
+		return payout.NextFix
+	}
+	return payout.NextRetrySameKey
 }

@@ -24,6 +24,12 @@ type Approval struct {
 	Receipt    string  `cbor:"3,keyasint"`
 }
 
+// The reasons of approval receipts.
+const (
+	Approved = "approved"
+	Rejected = "rejected"
+)
+
 // ErrNoRequest means that there is no escalation to answer.
 var ErrNoRequest = errors.New("the payout is not waiting for approval")
 

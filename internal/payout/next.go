@@ -8,6 +8,7 @@ const (
 	NextSend         Next = "send"           // no money has moved; the call may be made
 	NextResubmit     Next = "resubmit"       // it is approved; make the same call again
 	NextRetrySameKey Next = "retry_same_key" // make the original call again, with its key
+	NextFix          Next = "fix_call"       // the call is at fault; nothing was sent
 	NextWait         Next = "wait"           // ask again later
 	NextDone         Next = "done"           // the provider has it; send nothing
 	NextStop         Next = "stop"           // hand it to a person; send nothing

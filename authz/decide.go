@@ -1,0 +1,299 @@
+package authz
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"time"
+
+	"github.com/payonce/payonce/internal/book"
+	"github.com/payonce/payonce/internal/ledger"
+	"github.com/payonce/payonce/internal/payout"
+	"github.com/payonce/payonce/internal/provider"
+	"github.com/payonce/payonce/internal/rail"
+	"github.com/payonce/payonce/internal/settle"
+	"github.com/payonce/payonce/policy"
+	"github.com/payonce/payonce/receipts"
+)
+
+// sendWindowPerMember gives a batch the time to sign and store its receipts.
+const sendWindowPerMember = time.Millisecond
+
+// A decision is the work on one call that passes the policy. Its stage method
+// runs once for each attempt at a commit.
+type decision struct {
+	*Gate
+	on         *rail.Rail
+	call       *provider.Call
+	bodySHA256 string
+	terms      payout.Terms
+	policy     *policy.Policy
+	members    []*member
+	sendID     payout.SendID
+
+	// These outlast an attempt.
+	checked    bool // the provider has been asked about the unknown members
+	overBudget bool
+	admitted   bool // the breaker has let the call through
+
+	// These belong to the latest attempt.
+	receiptID string
+	sendBy    time.Time
+	answer    *answer
+	maySend   bool // an allow was staged, and so may be stored
+}
+
+// A member is one payout of a call. A write that moves no money has one
+// member, with no record.
+type member struct {
+	provider.Member
+	lock   payout.Lock
+	call   payout.Call
+	lookup string // what the provider said just now, if it was asked
+
+	record  *payout.Record
+	reason  payout.Reason
+	input   policy.Input
+	verdict *verdict // nil if the policy was not asked
+}
+
+func (g *Gate) newDecision(ctx context.Context, on *rail.Rail, req *request, call *provider.Call) (*decision, error) {
+	status, err := g.book.Status(ctx)
+	if err != nil {
+		return nil, err
+	}
+	d := &decision{
+		Gate: g, on: on, call: call, bodySHA256: receipts.Digest(req.Body),
+		terms: on.Terms(call.Action), policy: g.opts.Policy(),
+		sendID: payout.SendID(rand.Uint64()), //nolint:gosec // It must be unique, not secret.
+	}
+	base := payout.Call{Agent: g.agent, Provider: on.Name(), Action: call.Action, Key: call.Key, Account: call.Account}
+	if call.Class == provider.ClassWrite {
+		base.Args = call.ArgsSHA256
+		d.members = []*member{{Member: provider.Member{Args: call.Args}, call: base}}
+		return d, nil
+	}
+	if call.Batch {
+		base.Batch = call.ArgsSHA256
+		d.terms.SendWindow += time.Duration(len(call.Members)) * sendWindowPerMember
+	}
+	for _, m := range call.Members {
+		c := base
+		c.Args, c.Amount, c.Recipient, c.Hints = m.ArgsSHA256, m.Amount, m.Recipient, m.Hints
+		d.members = append(d.members, &member{Member: m, call: c, lock: payout.LockOf(call.Kind, m.ID, status.CaseSensitive)})
+	}
+	return d, nil
+}
+
+func (d *decision) locks() []payout.Lock {
+	locks := make([]payout.Lock, len(d.members))
+	for i, m := range d.members {
+		locks[i] = m.lock
+	}
+	return locks
+}
+
+// errAskProvider abandons an attempt, to check before acting.
+var errAskProvider = errors.New("the provider must be asked first")
+
+func (d *decision) run(ctx context.Context, hold *hold) (*answer, error) {
+	for {
+		err := d.book.Update(ctx, d.stage)
+		_, overLimit := errors.AsType[*ledger.OverLimit](err)
+		switch {
+		case err == nil:
+			d.loggedPolicy.Store(d.policy)
+			d.report(ctx)
+			return d.answer, nil
+		case errors.Is(err, errAskProvider):
+			if err := d.askProvider(ctx); err != nil {
+				return nil, err
+			}
+		case overLimit && !d.overBudget:
+			d.overBudget = true
+		default:
+			if d.maySend {
+				// The allow may be stored although its commit failed. No ticket
+				// exists for it, so it is safe to say that it never left.
+				d.recordLater(d.answer.ticket.send, notSent(err), hold.share())
+			}
+			return nil, err
+		}
+	}
+}
+
+// unknown returns the members that a lookup could settle.
+func (d *decision) unknown() (members []*member) {
+	for _, m := range d.members {
+		if m.record.State == payout.Unknown && d.settler.Rails.TermsOf(m.record).HasLookup {
+			members = append(members, m)
+		}
+	}
+	return members
+}
+
+func (d *decision) askProvider(ctx context.Context) error {
+	members := d.unknown()
+	records := make([]*payout.Record, len(members))
+	for i, m := range members {
+		records[i] = m.record
+	}
+	seen, err := d.settler.CheckShared(ctx, records, lookupTimeout)
+	if err != nil {
+		return err
+	}
+	for i, m := range members {
+		m.lookup = seen[i].Result
+	}
+	d.checked = true
+	return nil
+}
+
+func (d *decision) stage(tx *book.Tx) error {
+	// The window opens before the ledger's deadline is set, so it closes first.
+	d.sendBy = time.Now().Add(d.terms.SendWindow - d.book.Now().Sub(tx.Now))
+	d.receiptID, d.answer, d.maySend = book.NewReceiptID(), nil, false
+	if d.call.Class == provider.ClassWrite {
+		return d.stageWrite(tx)
+	}
+	if d.call.Batch || d.checked {
+		d.prefetch(tx)
+	}
+	records := make([]*payout.Record, len(d.members))
+	calls := make([]*payout.Call, len(d.members))
+	reasons := make([]payout.Reason, len(d.members))
+	for i, m := range d.members {
+		m.record = tx.Payout(m.lock, m.ID)
+		d.settler.Age(tx, m.record)
+		m.reason = m.record.Admit(&m.call, d.terms, tx.Now)
+		d.describe(tx, m)
+		records[i], calls[i], reasons[i] = m.record, &m.call, m.reason
+	}
+	if !d.checked && len(d.unknown()) > 0 {
+		return errAskProvider
+	}
+	reason, decisive := payout.AdmitBatch(records, calls, reasons, d.terms)
+	switch m := d.members[decisive]; {
+	case reason == payout.ReasonReplayed:
+		return d.replay(tx, m)
+	case !reason.Sends():
+		return d.deny(tx, reason, m, explain(reason, m.record))
+	}
+	return d.stageSend(tx, reason)
+}
+
+// prefetch spares a batch from being signed once for each record it had not seen.
+func (d *decision) prefetch(tx *book.Tx) {
+	keys := []string{book.KeyOwnerKey(d.on.Name(), d.call.Key)}
+	for _, m := range d.members {
+		keys = append(keys, book.PayoutKey(m.lock), book.IntentKey(m.lock))
+		if set := payout.LookalikeKey(d.call.Kind, &m.call); !set.IsZero() {
+			keys = append(keys, book.LookalikesKey(set))
+		}
+	}
+	tx.Fetch(keys...)
+}
+
+// stageSend takes a call that the records permit through everything that can
+// still stop it.
+func (d *decision) stageSend(tx *book.Tx, reason payout.Reason) error {
+	for _, m := range d.members {
+		if halt := tx.Switches.Halting(&m.call); halt != nil {
+			return d.deny(tx, payout.ReasonHalted, m, haltedDetail)
+		}
+	}
+	owner, ownerKey := book.OwnerOf(d.locks()), book.KeyOwnerKey(d.on.Name(), d.call.Key)
+	var earlier book.KeyOwner
+	keyKnown := d.call.Key != "" && tx.Get(ownerKey, &earlier)
+	if keyKnown && earlier != owner {
+		return d.deny(tx, payout.ReasonKeyReused, d.members[0], "The key "+quote(d.call.Key)+" was already used for another payout.")
+	}
+	sets := d.countLookalikes(tx)
+	if stopped, err := d.judge(tx); stopped {
+		return err
+	}
+	if d.overBudget {
+		return d.deny(tx, payout.ReasonOverBudget, d.members[0], "The call would exceed a budget that the policy sets.")
+	}
+	if err := d.checkBacklog(tx, 1); err != nil {
+		return err
+	}
+	// A resend makes no new unknown, so the breaker does not hold it back.
+	if d.admitted = d.admitted || reason == payout.ReasonSameKeyRetry || d.on.Breaker.Admit(); !d.admitted {
+		return d.deny(tx, payout.ReasonProviderDown, d.members[0], "The provider is not answering, so the call was not sent and the payout is not locked.")
+	}
+	if d.call.Key != "" && !keyKnown {
+		tx.Put(ownerKey, owner)
+	}
+	sets.save(tx, d.opts.Config.LookalikeWindow)
+	d.allow(tx, reason)
+	return nil
+}
+
+func (d *decision) allow(tx *book.Tx, reason payout.Reason) {
+	send := &settle.Send{ID: d.sendID, Rail: d.on, Call: d.call, ProviderKey: d.providerKey(reason), Decision: d.receiptID}
+	receipt := d.signBatch(tx, receipts.Allow, reason, send.ProviderKey)
+	for _, m := range d.members {
+		r := m.record
+		claims := d.claims(m, receipts.Allow, m.reason)
+		if len(m.verdict.Escalate) > 0 {
+			claims.RequestSHA256, claims.Approvals = r.RequestDigest().String(), m.verdict.approvals
+		}
+		r.Send(&m.call, send.ProviderKey, d.sendID, d.terms, tx.Now)
+		if m.reason != payout.ReasonSameKeyRetry {
+			// Lookups ask for the spelling that the provider was given.
+			r.ID = m.ID
+			r.Issue.Charges = m.verdict.charges(tx, m.Amount)
+		}
+		claims.Generation, claims.ProviderKey, claims.Send = r.Issue.Generation, send.ProviderKey, r.Attempts
+		send.Members = append(send.Members, settle.Member{Lock: m.lock, Generation: r.Issue.Generation, Attempt: r.Attempts})
+		if jws := d.sign(tx, m, claims, ""); receipt == "" {
+			receipt = jws
+		}
+	}
+	d.maySend = true
+	d.answer = &answer{
+		stamp:  stamp{receipts.Allow, reason, receipt},
+		ticket: &ticket{on: d.on, send: send, sendBy: d.sendBy},
+	}
+}
+
+func (d *decision) providerKey(reason payout.Reason) string {
+	if reason == payout.ReasonSameKeyRetry {
+		return d.members[0].record.Issue.ProviderKey
+	}
+	generations := make(map[payout.Lock]int, len(d.members))
+	for _, m := range d.members {
+		generations[m.lock] = m.record.NextGeneration()
+	}
+	return d.call.ProviderKey(payout.KeySeed(d.book.Namespace, generations))
+}
+
+// replay answers with the stored reply. Nothing is sent, so no policy is asked.
+func (d *decision) replay(tx *book.Tx, m *member) error {
+	var stored book.Reply
+	key := book.ReplyKey(m.record)
+	if tx.Fetch(key); !tx.Get(key, &stored) {
+		return d.deny(tx, payout.ReasonAlreadySent, m, explain(payout.ReasonAlreadySent, m.record))
+	}
+	receipt := d.signCall(tx, receipts.Allow, payout.ReasonReplayed, m, "")
+	d.answer = &answer{
+		stamp:  stamp{receipts.Allow, payout.ReasonReplayed, receipt},
+		ticket: &ticket{on: d.on, replay: &provider.Reply{Status: stored.Status, Header: stored.Header, Body: stored.Body}},
+	}
+	return d.checkFlood(tx)
+}
+
+func (d *decision) deny(tx *book.Tx, reason payout.Reason, m *member, detail string) error {
+	if d.call.Batch {
+		detail = "No item of the batch was sent. " + detail
+	}
+	r := refusal{stamp: stamp{decision: receipts.Deny, reason: reason}, detail: detail, payoutID: m.ID}
+	r.about(m.record, d.terms, tx.Now)
+	if reason == payout.ReasonProviderDown {
+		r.retryAfter = d.on.Breaker.Wait()
+	}
+	r.receipt = d.signCall(tx, receipts.Deny, reason, m, r.message())
+	d.answer = r.answer(d.on)
+	return d.checkFlood(tx)
+}

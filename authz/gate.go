@@ -1,0 +1,209 @@
+// Package authz is the gate between an agent and its providers, and the two
+// doors to it: an Envoy ext_authz server with its relay, and a built-in one.
+//
+// A call passes in two steps. check reads it, decides, stores the decision
+// with its receipt, and issues a one-time ticket. The relay redeems the ticket,
+// sends the call once and records the outcome. Tickets live only in this
+// process, so one that it voids is a call that provably never left.
+//
+// The package serves the payonce binary and is no API for other modules.
+package authz
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net/http"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/payonce/payonce/internal/book"
+	"github.com/payonce/payonce/internal/config"
+	"github.com/payonce/payonce/internal/envoyconf"
+	"github.com/payonce/payonce/internal/payout"
+	"github.com/payonce/payonce/internal/provider"
+	"github.com/payonce/payonce/internal/rail"
+	"github.com/payonce/payonce/internal/settle"
+	"github.com/payonce/payonce/policy"
+	"github.com/payonce/payonce/receipts"
+)
+
+const (
+	// checkTimeout ends before Envoy's, so that the agent gets our answer.
+	checkTimeout = envoyconf.CheckTimeout - 2*time.Second
+	// lookupTimeout bounds the status check that a call can wait for.
+	lookupTimeout = 8 * time.Second
+)
+
+// Options are the parts that a Gate works with.
+type Options struct {
+	Config *config.Config
+	// Settler brings the book, the providers, the metrics and the log.
+	Settler *settle.Settler
+	Policy  func() *policy.Policy
+	Shadow  func() *policy.Policy // only reports; may be nil
+	// Trusted returns the keys whose approvals count, or nil if there are none.
+	Trusted func() *receipts.KeySet
+}
+
+// A Gate decides on one agent's calls.
+type Gate struct {
+	opts    Options
+	agent   string
+	book    *book.Book
+	settler *settle.Settler
+	log     *slog.Logger
+
+	load    *load
+	tickets tickets
+	denials *rate.Limiter
+	// loggedPolicy is the policy whose source this process has put in the log.
+	loggedPolicy atomic.Pointer[policy.Policy]
+
+	// closing ends waits that need not finish; closed ends those that should have.
+	closing, closed chan struct{}
+	closeOnce       sync.Once
+}
+
+// NewGate returns a gate that is ready for calls.
+func NewGate(opts Options) *Gate {
+	limits := opts.Config.Limits
+	return &Gate{
+		opts: opts, agent: opts.Config.Agent, book: opts.Settler.Book, settler: opts.Settler, log: opts.Settler.Log,
+		load:    newLoad(limits),
+		denials: rate.NewLimiter(rate.Limit(limits.DenialsPerSecond), limits.DenialsPerSecond),
+		closing: make(chan struct{}), closed: make(chan struct{}),
+	}
+}
+
+// Drain refuses new calls, and waits until those under way have ended and
+// their outcomes are stored. Keep the relay serving until it returns.
+func (g *Gate) Drain(ctx context.Context) (err error) {
+	g.closeOnce.Do(func() {
+		close(g.closing)
+		err = g.load.drain(ctx)
+		close(g.closed)
+	})
+	return err
+}
+
+// An answer is what check makes of a call: a ticket or a refusal.
+type answer struct {
+	stamp
+	ticket  *ticket
+	refusal *provider.Reply
+}
+
+// A stamp is what the Payonce headers say. It is empty for a read.
+type stamp struct {
+	decision receipts.Decision
+	reason   payout.Reason
+	receipt  string
+}
+
+// A request is a call as a door received it.
+type request struct {
+	provider.Request
+	provider string
+	tooLarge bool // Body is only the start of it
+	cutOff   bool // the body ended early
+}
+
+// check decides on a call. It never fails: what it cannot decide, it refuses.
+func (g *Gate) check(ctx context.Context, req *request) *answer {
+	started := time.Now()
+	on := g.settler.Rails[req.provider]
+	if on == nil {
+		g.log.Error("a route names no configured provider; set context_extensions.provider on it", "provider", req.provider)
+		return g.unavailable(nil, "its route names no configured provider")
+	}
+	hold, err := g.load.admit(len(req.Body))
+	if err != nil {
+		return g.counted(on, started, g.unavailable(on, err.Error()))
+	}
+	defer hold.release()
+	defer g.load.leave()
+	// A commit that is cut short may be stored all the same, so the caller's
+	// leaving does not cut it short.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), checkTimeout)
+	defer cancel()
+
+	a, err := g.route(ctx, on, req, hold)
+	if err != nil {
+		g.log.Error("refused a call that could not be decided", "provider", on.Name(), "error", err)
+		a = g.unavailable(on, publicCause(err))
+	}
+	if a.ticket != nil {
+		a.ticket.stamp = a.stamp
+		g.issue(a.ticket, req, hold)
+	}
+	return g.counted(on, started, a)
+}
+
+func (g *Gate) counted(on *rail.Rail, started time.Time, a *answer) *answer {
+	if a.decision != "" {
+		g.settler.Metrics.Decision(on.Name(), string(a.decision), string(a.reason), time.Since(started))
+	}
+	return a
+}
+
+func (g *Gate) route(ctx context.Context, on *rail.Rail, req *request, hold *hold) (*answer, error) {
+	switch {
+	case req.tooLarge || int64(len(req.Body)) > int64(g.opts.Config.Limits.Body):
+		return g.reject(ctx, on, req, &provider.Rejection{
+			Reason: string(payout.ReasonTooLarge), Field: "body",
+			Message: "The body is over " + g.opts.Config.Limits.Body.String() + "; make the call smaller, for example by splitting a batch.",
+		})
+	case req.cutOff:
+		return g.reject(ctx, on, req, &provider.Rejection{
+			Reason: string(payout.ReasonMalformed), Field: "body", Message: "The body was cut off; send all of it again.",
+		})
+	case req.Method == http.MethodGet && strings.HasPrefix(req.Target, statusPath):
+		return &answer{ticket: &ticket{on: on, status: true}}, nil
+	}
+	call, err := on.Read(ctx, req.Request)
+	if rejection, ok := errors.AsType[*provider.Rejection](err); ok {
+		return g.reject(ctx, on, req, rejection)
+	}
+	if err != nil {
+		return nil, &causedError{"what the call refers to could not be fetched", err}
+	}
+	if call.Class == provider.ClassRead || call.Class == provider.ClassToken {
+		return &answer{ticket: &ticket{on: on, send: &settle.Send{Rail: on, Call: call}, sendBy: time.Now().Add(rail.SendWindow)}}, nil
+	}
+	d, err := g.newDecision(ctx, on, req, call)
+	if err != nil {
+		return nil, err
+	}
+	return d.run(ctx, hold)
+}
+
+// A causedError carries words that are fit for the agent beside a cause that
+// is only for the log.
+type causedError struct {
+	public string
+	err    error
+}
+
+func (e *causedError) Error() string {
+	if e.err == nil {
+		return e.public
+	}
+	return e.public + ": " + e.err.Error()
+}
+
+func (e *causedError) Unwrap() error { return e.err }
+
+func publicCause(err error) string {
+	if caused, ok := errors.AsType[*causedError](err); ok {
+		return caused.public
+	}
+	if errors.Is(err, book.ErrRevoked) {
+		return "its signing key has been revoked"
+	}
+	return "its ledger is not available"
+}

@@ -1,0 +1,171 @@
+package authz
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"strings"
+	"time"
+
+	"github.com/payonce/payonce/internal/book"
+	"github.com/payonce/payonce/internal/payout"
+	"github.com/payonce/payonce/internal/provider"
+	"github.com/payonce/payonce/internal/rail"
+	"github.com/payonce/payonce/receipts"
+)
+
+// maxClaimBytes bounds each piece of an agent's text in a receipt, which must
+// fit in a header.
+const maxClaimBytes = 256
+
+func clip(s string) string { return strings.ToValidUTF8(s[:min(len(s), maxClaimBytes)], "\uFFFD") }
+
+func (d *decision) callClaims(decided receipts.Decision, reason payout.Reason) *receipts.Claims {
+	return &receipts.Claims{
+		ID: d.receiptID, Type: receipts.TypeDecision, Agent: d.agent, Provider: d.on.Name(), Action: d.call.Action,
+		Kind: d.call.Kind, Target: clip(d.call.Target), Key: d.call.Key, Decision: decided, Reason: string(reason),
+		BodySHA256: d.bodySHA256, ArgsSHA256: payout.Digest(d.call.ArgsSHA256).String(), PolicySHA256: d.policy.Digest(),
+	}
+}
+
+// claims describes a decision on one member.
+func (d *decision) claims(m *member, decided receipts.Decision, reason payout.Reason) *receipts.Claims {
+	claims := d.callClaims(decided, reason)
+	claims.PayoutID, claims.ArgsSHA256 = m.ID, m.call.Args.String()
+	if d.call.Batch {
+		claims.ID, claims.Batch = "", d.receiptID
+	}
+	if m.Amount != nil {
+		claims.AmountMinor, claims.Currency = &m.Amount.Minor, m.Amount.Currency
+	}
+	if m.verdict != nil {
+		claims.Verdict = m.verdict.decision()
+	}
+	if r := m.record; r != nil && r.Issue != nil {
+		claims.Generation, claims.ProviderKey, claims.Reference = r.Issue.Generation, r.Issue.ProviderKey, r.Issue.Reference
+		if r.State.Free() && decided == receipts.Allow {
+			claims.Reference = ""
+		}
+	}
+	if m.lookup != "" {
+		claims.Details = map[string]string{"lookup": m.lookup}
+	}
+	return claims
+}
+
+// inputNotes is what the input attachment holds beside the policy's input.
+type inputNotes struct {
+	Verdict *verdict          `json:"verdict,omitempty"`
+	Account map[string]string `json:"account,omitempty"`
+	Hints   map[string]string `json:"hints,omitempty"`
+	Message string            `json:"message,omitempty"`
+}
+
+// sign stages the receipt of one member.
+func (d *decision) sign(tx *book.Tx, m *member, claims *receipts.Claims, message string) string {
+	input := m.input
+	if m.verdict == nil {
+		// No policy saw the arguments, and a retry storm should not store them.
+		input.Args = nil
+	}
+	facts, err := input.MarshalJSON()
+	tx.Fail(err)
+	notes, err := json.Marshal(inputNotes{m.verdict, m.call.Account, m.Hints, message})
+	tx.Fail(err)
+	content := append(append(make([]byte, 0, len(facts)+len(notes)+16), `{"input":`...), facts...)
+	if len(notes) > len("{}") {
+		content = append(content, ',')
+	}
+	content = append(content, notes[1:]...)
+
+	attachments := []receipts.Attachment{receipts.NewAttachment(receipts.KindInput, m.Recipient, content)}
+	if !d.call.Batch {
+		attachments = d.withPolicy(attachments)
+	}
+	if m.record == nil {
+		return tx.Sign(claims, attachments...)
+	}
+	return tx.Record(m.record, claims, attachments...)
+}
+
+// withPolicy adds the policy's source until one commit has carried it.
+func (d *decision) withPolicy(attachments []receipts.Attachment) []receipts.Attachment {
+	if d.loggedPolicy.Load() == d.policy {
+		return attachments
+	}
+	return append(attachments, receipts.Attachment{Kind: receipts.KindPolicy, Data: d.policy.Source()})
+}
+
+// signBatch stages the receipt that binds all members of a batch, ahead of
+// their own. For a single call it does nothing.
+func (d *decision) signBatch(tx *book.Tx, decided receipts.Decision, reason payout.Reason, providerKey string) string {
+	if !d.call.Batch {
+		return ""
+	}
+	members := sha256.New()
+	for _, m := range d.members {
+		members.Write([]byte(m.lock + "\n"))
+	}
+	claims := d.callClaims(decided, reason)
+	claims.ProviderKey, claims.Members, claims.MembersSHA256 = providerKey, len(d.members), hex.EncodeToString(members.Sum(nil))
+	return tx.Sign(claims, d.withPolicy(nil)...)
+}
+
+// signCall stages a decision that one member accounts for, and returns the
+// receipt that the agent gets.
+func (d *decision) signCall(tx *book.Tx, decided receipts.Decision, reason payout.Reason, m *member, message string) string {
+	batch := d.signBatch(tx, decided, reason, "")
+	own := d.sign(tx, m, d.claims(m, decided, reason), message)
+	if d.call.Batch {
+		return batch
+	}
+	return own
+}
+
+// reject denies a call that could not be read. It touches no payout.
+func (g *Gate) reject(ctx context.Context, on *rail.Rail, req *request, why *provider.Rejection) (*answer, error) {
+	r := refusal{
+		stamp:  stamp{decision: receipts.Deny, reason: payout.Reason(why.Reason)},
+		detail: why.Message, field: clip(why.Field), payoutID: clip(why.PayoutID),
+	}
+	path, _, _ := strings.Cut(req.Target, "?")
+	claims := receipts.Claims{
+		Type: receipts.TypeDecision, Agent: g.agent, Provider: on.Name(), Action: why.Action, Kind: why.Kind,
+		Target: clip(req.Method + " " + path), PayoutID: r.payoutID, Key: clip(why.Key),
+		Decision: r.decision, Reason: string(r.reason), Field: r.field,
+	}
+	if !req.tooLarge {
+		claims.BodySHA256 = receipts.Digest(req.Body)
+	}
+	err := g.book.Update(ctx, func(tx *book.Tx) error {
+		attempt := claims
+		r.receipt = tx.Sign(&attempt)
+		return g.checkFlood(tx)
+	})
+	if err != nil {
+		return nil, err
+	}
+	g.log.InfoContext(ctx, "decided", "decision", r.decision, "reason", r.reason, "provider", on.Name(), "target", claims.Target, "field", r.field)
+	return r.answer(on), nil
+}
+
+// floodUnitBytes of receipts count as one more denial.
+const floodUnitBytes = 4 << 10
+
+// checkFlood keeps calls that send nothing from filling the ledger: they are
+// limited in rate, and stop at half the backlog that payouts may use.
+func (g *Gate) checkFlood(tx *book.Tx) error {
+	cost := min(1+tx.EntryBytes()/floodUnitBytes, g.denials.Burst())
+	if !g.denials.AllowN(time.Now(), cost) {
+		return &causedError{public: "it is refusing too many calls to sign a receipt for each"}
+	}
+	return g.checkBacklog(tx, 2)
+}
+
+func (g *Gate) checkBacklog(tx *book.Tx, share int64) error {
+	if limit := int64(g.opts.Config.Ledger.MaxBacklog); (tx.Status.LogSize-tx.Status.LogStart)*share >= limit {
+		return &causedError{public: "too many of its receipts are waiting to be archived"}
+	}
+	return nil
+}

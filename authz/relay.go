@@ -1,0 +1,161 @@
+package authz
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"net"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/payonce/payonce/internal/payout"
+	"github.com/payonce/payonce/internal/provider"
+	"github.com/payonce/payonce/internal/settle"
+)
+
+// serve does what a redeemed ticket stands for, and writes the answer.
+func (g *Gate) serve(ctx context.Context, w http.ResponseWriter, t *ticket) {
+	defer t.hold.release()
+	g.load.enter()
+	defer g.load.leave()
+	switch {
+	case t.status:
+		write(w, t.stamp, g.status(ctx, t.on, t.decided.Target))
+	case t.replay != nil:
+		write(w, t.stamp, t.replay)
+	case t.decision == "":
+		reply, err := t.on.Send(ctx, t.send.Call, "", t.sendBy)
+		if err != nil {
+			g.log.Warn("a read got no reply", "provider", t.on.Name(), "error", err)
+			reply = noReply(t, err)
+		}
+		write(w, t.stamp, reply)
+	default:
+		// An agent that hangs up must not cost us the provider's reply.
+		write(w, t.stamp, g.send(context.WithoutCancel(ctx), t))
+	}
+}
+
+// send makes an allowed call once, and records how it ended.
+func (g *Gate) send(ctx context.Context, t *ticket) *provider.Reply {
+	started := time.Now()
+	reply, err := t.on.Send(ctx, t.send.Call, t.send.ProviderKey, t.sendBy)
+	end := &settle.Ending{Reply: reply, Err: err}
+	switch {
+	case errors.Is(err, provider.ErrNotSent):
+		end.Result = payout.NotSent
+	case err != nil:
+		end.Result = payout.NoReply
+	default:
+		end.Report = t.send.Call.Classify(reply)
+	}
+	g.settler.Metrics.Send(t.on.Name(), string(end.Result), time.Since(started))
+	if t.send.Call.Class == provider.ClassGuarded {
+		switch {
+		case err == nil && reply.Status < http.StatusInternalServerError:
+			t.on.Breaker.Worked()
+		case t.reason != payout.ReasonSameKeyRetry:
+			t.on.Breaker.Failed()
+		}
+	}
+	g.record(t.send, end, t.hold)
+	if err != nil {
+		g.log.Warn("a call got no reply", "provider", t.on.Name(), "result", end.Result, "receipt", t.send.Decision, "error", err)
+		return noReply(t, err)
+	}
+	return reply
+}
+
+func notSent(why error) *settle.Ending {
+	return &settle.Ending{Report: payout.Report{Result: payout.NotSent}, Err: why}
+}
+
+var guidanceNoReply = guidance{
+	http.StatusBadGateway, payout.NextRetrySameKey,
+	"Do not take this for a failure; make the same call again, with the same key and payout id.",
+}
+
+func noReply(t *ticket, err error) *provider.Reply {
+	r := refusal{
+		code:     string(payout.ReasonOutcomeUnknown),
+		detail:   "No reply came from the provider, so the call may or may not have taken effect.",
+		guidance: guidanceNoReply,
+	}
+	timeout, isNetError := errors.AsType[net.Error](err)
+	switch {
+	case errors.Is(err, provider.ErrNotSent):
+		r.code, r.detail, r.advice = string(payout.NotSent), "The call did not reach the provider.", adviceLater
+	case errors.Is(err, context.DeadlineExceeded) || isNetError && timeout.Timeout():
+		r.status = http.StatusGatewayTimeout
+	}
+	return r.reply(t.on)
+}
+
+// Bounds on storing an outcome. One that is never stored leaves its payout
+// unknown, which is safe but needs a lookup or a person.
+const (
+	recordTimeout   = time.Minute
+	recordRetryFor  = 10 * time.Minute
+	minRecordPause  = 100 * time.Millisecond
+	maxRecordPause  = 2 * time.Second
+	recordPauseStep = 2
+)
+
+// record stores an outcome. If the ledger is down, the agent gets its reply
+// all the same, and the outcome waits for the ledger to return.
+func (g *Gate) record(send *settle.Send, end *settle.Ending, hold *hold) {
+	if err := g.conclude(send, end); err != nil {
+		g.log.Error("could not store an outcome; will keep trying", "receipt", send.Decision, "result", end.Result, "error", err)
+		g.recordLater(send, end, hold.share())
+	}
+}
+
+func (g *Gate) conclude(send *settle.Send, end *settle.Ending) error {
+	ctx, cancel := context.WithTimeout(context.Background(), recordTimeout)
+	defer cancel()
+	return g.settler.Conclude(ctx, send, end)
+}
+
+// recordLater takes over the hold, so that draining waits for the outcome.
+func (g *Gate) recordLater(send *settle.Send, end *settle.Ending, hold *hold) {
+	// That a call never left is not worth holding up a shutdown for: without
+	// the note, its payout is at worst unknown.
+	stop := g.closed
+	if end.Result == payout.NotSent {
+		stop = g.closing
+	}
+	go func() {
+		defer hold.release()
+		giveUp := time.Now().Add(recordRetryFor)
+		for pause, last := minRecordPause, false; ; pause = min(pause*recordPauseStep, maxRecordPause) {
+			select {
+			case <-time.After(pause):
+				last = time.Now().After(giveUp)
+			case <-stop:
+				last = true
+			}
+			err := g.conclude(send, end)
+			if err == nil {
+				return
+			}
+			if last {
+				g.settler.Metrics.Unrecorded()
+				g.log.Error("gave up on storing an outcome", "receipt", send.Decision, "result", end.Result, "error", err)
+				return
+			}
+		}
+	}()
+}
+
+// writeTimeout keeps an agent that does not read from holding a reply for ever.
+const writeTimeout = 30 * time.Second
+
+func write(w http.ResponseWriter, s stamp, reply *provider.Reply) {
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(writeTimeout))
+	maps.Copy(w.Header(), reply.Header)
+	s.set(w.Header())
+	w.Header().Set("Content-Length", strconv.Itoa(len(reply.Body)))
+	w.WriteHeader(reply.Status)
+	_, _ = w.Write(reply.Body)
+}

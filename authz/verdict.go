@@ -1,0 +1,212 @@
+package authz
+
+import (
+	"context"
+	"slices"
+
+	"github.com/payonce/payonce/internal/book"
+	"github.com/payonce/payonce/internal/money"
+	"github.com/payonce/payonce/internal/payout"
+	"github.com/payonce/payonce/policy"
+	"github.com/payonce/payonce/receipts"
+)
+
+// unreadAmount is the gate's own escalation, which no policy can switch off.
+const unreadAmount = "the amount could not be read"
+
+// A verdict is what the policy said about one member. It is stored in the
+// input attachment, so that an auditor can run the policy again and compare.
+type verdict struct {
+	Allow         bool     `json:"allow"`
+	Deny          []string `json:"deny"`
+	Escalate      []string `json:"escalate"`
+	Approvers     int      `json:"approvers"`
+	Error         string   `json:"error,omitempty"`
+	AmountUnknown bool     `json:"amount_unknown,omitempty"`
+
+	budgets   []policy.Budget
+	approvals []string // digests of the approvals that cover Escalate
+}
+
+// decision applies the order of the rules: deny, then escalate, then allow.
+func (v *verdict) decision() receipts.Decision {
+	switch {
+	case v.Error != "" || len(v.Deny) > 0:
+		return receipts.Deny
+	case len(v.Escalate) > 0:
+		return receipts.Escalate
+	case !v.Allow:
+		return receipts.Deny
+	}
+	return receipts.Allow
+}
+
+func (v *verdict) denial() string {
+	switch {
+	case v.Error != "":
+		return "The policy could not be evaluated, so it denies the call."
+	case len(v.Deny) > 0:
+		return "The policy denies the call: " + list(v.Deny) + "."
+	}
+	return "The policy does not allow the call."
+}
+
+func (v *verdict) charges(tx *book.Tx, amount *money.Amount) (charges []payout.Charge) {
+	if amount == nil {
+		return nil
+	}
+	for _, b := range v.budgets {
+		charges = append(charges, tx.Budget(b.Name, amount.Currency, b.LimitMinor, b.Window))
+	}
+	return charges
+}
+
+// describe builds what the policy will see of a member, but for its lookalikes.
+func (d *decision) describe(tx *book.Tx, m *member) {
+	m.verdict = nil
+	m.input = policy.Input{
+		Agent: d.agent, Provider: d.on.Name(), Action: d.call.Action, Target: d.call.Target,
+		Args: m.Args, Now: tx.Now.Time(),
+	}
+	r := m.record
+	if r == nil {
+		return
+	}
+	p := &policy.Payout{
+		ID: m.ID, Recipient: m.Recipient, State: string(r.State), Attempts: r.Attempts, Generation: r.NextGeneration(),
+	}
+	if m.Amount != nil {
+		p.AmountMinor, p.Currency = &m.Amount.Minor, m.Amount.Currency
+	}
+	if intent := new(book.Intent); tx.Get(book.IntentKey(m.lock), intent) {
+		p.Intent = &policy.Intent{
+			AmountMinor: intent.Amount.Minor, Currency: intent.Amount.Currency, Recipient: intent.Recipient,
+			Matches: intent.Matches(&m.call),
+		}
+	}
+	m.input.Kind, m.input.Payout = d.call.Kind, p
+}
+
+func (d *decision) evaluate(ctx context.Context, p *policy.Policy, m *member) *verdict {
+	said, err := p.Eval(ctx, &m.input)
+	if err != nil {
+		return &verdict{Error: err.Error()}
+	}
+	v := &verdict{
+		Allow: said.Allow, Deny: said.Deny, Escalate: said.Escalate, Approvers: said.Approvers,
+		AmountUnknown: m.AmountUnknown, budgets: said.Budgets,
+	}
+	if m.AmountUnknown {
+		v.Escalate = append(v.Escalate, unreadAmount)
+	}
+	return v
+}
+
+// judge asks the policy about each member. If that stops the call, it stages
+// the denial or the escalation.
+func (d *decision) judge(tx *book.Tx) (stopped bool, err error) {
+	var waiting []*member
+	for _, m := range d.members {
+		v := d.evaluate(tx.Context(), d.policy, m)
+		m.verdict = v
+		decided := v.decision()
+		if decided == receipts.Escalate {
+			if v.approvals = d.approvals(tx, m); v.approvals == nil {
+				waiting = append(waiting, m)
+				continue
+			}
+		}
+		if decided == receipts.Deny || !v.Allow {
+			return true, d.deny(tx, payout.ReasonPolicy, m, v.denial())
+		}
+		if m.AmountUnknown && len(v.budgets) > 0 {
+			return true, d.deny(tx, payout.ReasonOverBudget, m, "The call must state its amount, so that it can be charged to a budget.")
+		}
+	}
+	if len(waiting) == 0 {
+		return false, nil
+	}
+	return true, d.escalate(tx, waiting)
+}
+
+// approvals returns the digests of the receipts that approve a member's call,
+// or nil if they are too few. The ledger's word is not enough: each must carry
+// the signature of an operator key.
+func (d *decision) approvals(tx *book.Tx, m *member) []string {
+	r := m.record
+	if !r.Request.Covers(&m.call, m.verdict.Escalate, m.verdict.Approvers) || len(r.Request.Approvals) == 0 {
+		return nil
+	}
+	trusted := d.opts.Trusted()
+	if trusted == nil {
+		d.log.Error("an approval cannot be checked without the public keys", "payout", r.ID, "file", d.opts.Config.PublicKeys)
+		return nil
+	}
+	request := r.RequestDigest().String()
+	var actors, digests []string
+	for _, a := range r.Request.Approvals {
+		claims, err := trusted.Verify(a.Receipt)
+		if err != nil {
+			d.log.Error("an approval does not verify, and is ignored", "payout", r.ID, "error", err)
+			continue
+		}
+		_, keyID, _ := receipts.Peek(a.Receipt)
+		if claims.Type == receipts.TypeApproval && claims.Reason == payout.Approved && !tx.Switches.IsRevoked(keyID) &&
+			claims.Ledger == tx.Status.ID && claims.RequestSHA256 == request &&
+			tx.Now.Time().Unix() < claims.ValidUntil && !slices.Contains(actors, claims.Actor) {
+			actors = append(actors, claims.Actor)
+			digests = append(digests, receipts.Digest([]byte(a.Receipt)))
+		}
+	}
+	if len(digests) < max(r.Request.Approvers, 1) {
+		return nil
+	}
+	return digests
+}
+
+// escalate asks people about the waiting members. Nothing of the call is sent.
+func (d *decision) escalate(tx *book.Tx, waiting []*member) error {
+	first := waiting[0]
+	r := refusal{
+		stamp:    stamp{decision: receipts.Escalate, reason: payout.ReasonApprovalRequired},
+		detail:   "Payout " + quote(first.ID) + " needs a person's approval: " + list(first.verdict.Escalate) + ".",
+		payoutID: first.ID,
+	}
+	r.receipt = d.signBatch(tx, receipts.Escalate, r.reason, "")
+	for _, m := range waiting {
+		m.record.Escalate(&m.call, m.verdict.Escalate, m.verdict.Approvers, tx.Now)
+		claims := d.claims(m, receipts.Escalate, r.reason)
+		claims.RequestSHA256 = m.record.RequestDigest().String()
+		if jws := d.sign(tx, m, claims, ""); r.receipt == "" {
+			r.receipt = jws
+		}
+	}
+	r.about(first.record, d.terms, tx.Now)
+	d.answer = r.answer(d.on)
+	return d.checkFlood(tx)
+}
+
+// report logs a committed decision, and what the shadow policy makes of it.
+func (d *decision) report(ctx context.Context) {
+	a := d.answer
+	d.log.InfoContext(ctx, "decided", "decision", a.decision, "reason", a.reason, "provider", d.on.Name(),
+		"action", d.call.Action, "payout", d.members[0].ID, "members", len(d.members), "receipt", d.receiptID)
+	for _, m := range d.members {
+		if m.verdict == nil {
+			continue
+		}
+		if m.verdict.Error != "" {
+			d.log.Error("the policy failed", "payout", m.ID, "error", m.verdict.Error)
+		}
+		if d.opts.Shadow == nil {
+			continue
+		}
+		shadow := d.evaluate(ctx, d.opts.Shadow(), m)
+		live, would := m.verdict.decision(), shadow.decision()
+		d.settler.Metrics.Shadow(string(live), string(would))
+		if live != would {
+			d.log.Warn("the shadow policy disagrees", "payout", m.ID, "live", live, "shadow", would,
+				"deny", shadow.Deny, "escalate", shadow.Escalate, "error", shadow.Error, "receipt", d.receiptID)
+		}
+	}
+}

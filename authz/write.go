@@ -1,0 +1,36 @@
+package authz
+
+import (
+	"github.com/payonce/payonce/internal/book"
+	"github.com/payonce/payonce/internal/payout"
+	"github.com/payonce/payonce/internal/settle"
+	"github.com/payonce/payonce/receipts"
+)
+
+// stageWrite decides on a listed write that moves no money. It takes no lock,
+// but it passes the halts and the policy, and gets its receipt.
+func (d *decision) stageWrite(tx *book.Tx) error {
+	m := d.members[0]
+	d.describe(tx, m)
+	if tx.Switches.Halting(&m.call) != nil {
+		return d.deny(tx, payout.ReasonHalted, m, haltedDetail)
+	}
+	m.verdict = d.evaluate(tx.Context(), d.policy, m)
+	switch m.verdict.decision() {
+	case receipts.Deny:
+		return d.deny(tx, payout.ReasonPolicy, m, m.verdict.denial())
+	case receipts.Escalate:
+		return d.deny(tx, payout.ReasonPolicy, m, "The policy wants a person's approval, which only a payout can wait for: "+list(m.verdict.Escalate)+".")
+	case receipts.Allow:
+	}
+	if err := d.checkBacklog(tx, 1); err != nil {
+		return err
+	}
+	receipt := d.signCall(tx, receipts.Allow, payout.ReasonNew, m, "")
+	send := &settle.Send{Rail: d.on, Call: d.call, Decision: d.receiptID}
+	d.answer = &answer{
+		stamp:  stamp{receipts.Allow, payout.ReasonNew, receipt},
+		ticket: &ticket{on: d.on, send: send, sendBy: d.sendBy},
+	}
+	return nil
+}

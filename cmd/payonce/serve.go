@@ -1,0 +1,30 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/payonce/payonce/internal/sidecar"
+)
+
+func init() { register(newServeCommand) }
+
+func newServeCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "serve",
+		Short: "Run the sidecar",
+		Long: `Run the sidecar. It logs to standard error, and serves /readyz, /healthz and
+/metrics on the metrics address.
+
+On SIGTERM or Ctrl-C it refuses new calls, and waits for those under way to be
+answered and recorded.`,
+		Example: `  payonce serve
+  payonce serve --config /etc/payonce/payonce.yaml`,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			cfg, err := loadConfig(cmd)
+			if err != nil {
+				return err
+			}
+			return sidecar.Run(cmd.Context(), cfg, sidecar.Options{Log: cfg.Log.Logger(cmd.ErrOrStderr())})
+		},
+	}
+}

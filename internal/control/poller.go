@@ -1,0 +1,98 @@
+// Package control does the work that needs no agent: it asks providers about
+// unresolved payouts, ages those that nobody can account for, and tidies up.
+package control
+
+import (
+	"context"
+	"crypto/rand"
+	"time"
+
+	"github.com/payonce/payonce/internal/book"
+	"github.com/payonce/payonce/internal/payout"
+	"github.com/payonce/payonce/internal/rail"
+	"github.com/payonce/payonce/internal/settle"
+)
+
+const (
+	// payoutsPerRound bounds a round's memory. Its payouts share the
+	// provider's listings, so a larger round makes fewer requests.
+	payoutsPerRound = 2000
+	// roundSeconds of the provider's rate limit go into one round, so that a
+	// provider that needs a request for each payout still ends it in time.
+	roundSeconds = 40
+	// lookupTime bounds the asking in one round.
+	lookupTime = 2 * time.Minute
+	// leaseTerm is how long a dead control holds up a provider's checks.
+	leaseTerm = 15 * time.Second
+)
+
+// A Poller follows up one provider's payouts. Of the pollers that share a
+// ledger one works at a time, so together they keep to the rate limit.
+type Poller struct {
+	settler *settle.Settler
+	on      *rail.Rail
+	holder  string
+}
+
+// NewPoller returns a poller for a provider.
+func NewPoller(settler *settle.Settler, on *rail.Rail) *Poller {
+	return &Poller{settler: settler, on: on, holder: rand.Text()}
+}
+
+// Poll does one round, and reports whether more payouts are due.
+func (p *Poller) Poll(ctx context.Context) (more bool, err error) {
+	due, more, err := p.due(ctx)
+	if err != nil || len(due) == 0 {
+		return false, err
+	}
+	if held, err := p.lease(ctx); !held {
+		return false, err
+	}
+	ctx, done := context.WithCancel(ctx)
+	defer done()
+	go p.keepLease(ctx, done)
+	_, err = p.settler.Check(ctx, due, lookupTime)
+	return more && err == nil, err
+}
+
+// due returns the payouts to look at. Unresolved ones go first; settled ones
+// get the room that is left.
+func (p *Poller) due(ctx context.Context) (due []*payout.Record, full bool, err error) {
+	b, room := p.settler.Book, min(1+int(p.on.LookupRate()*roundSeconds), payoutsPerRound)
+	seen := map[payout.Lock]bool{}
+	for _, index := range []string{book.DueIndex(p.on.Name()), book.WatchIndex(p.on.Name())} {
+		stored, err := b.Indexed(ctx, index, b.Now(), 0, room)
+		if err != nil {
+			return nil, false, err
+		}
+		for _, s := range stored {
+			if !seen[s.Lock] {
+				seen[s.Lock] = true
+				due = append(due, s.Record)
+			}
+		}
+		if room -= len(stored); room == 0 {
+			break
+		}
+	}
+	return due, room == 0, nil
+}
+
+func (p *Poller) lease(ctx context.Context) (bool, error) {
+	return p.settler.Book.Lease(ctx, "poll/"+p.on.Name(), p.holder, leaseTerm)
+}
+
+// keepLease renews the lease during a round, and ends the round if it is lost.
+func (p *Poller) keepLease(ctx context.Context, lost context.CancelFunc) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(leaseTerm / 3):
+		}
+		if held, _ := p.lease(ctx); !held {
+			lost()
+			return
+		}
+	}
+}

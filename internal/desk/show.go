@@ -1,0 +1,66 @@
+package desk
+
+import (
+	"context"
+
+	"github.com/payonce/payonce/internal/payout"
+	"github.com/payonce/payonce/internal/settle"
+)
+
+// A Detail is our record of a payout beside the provider's.
+type Detail struct {
+	Payout
+	AtProvider *Observation `json:"at_provider,omitempty"`
+}
+
+// An Observation is what a provider said just now.
+type Observation struct {
+	Result string        `json:"result"` // found, not_found, lookup_failed or no_lookup
+	Items  []payout.Item `json:"items,omitempty"`
+	Error  string        `json:"error,omitempty"`
+}
+
+func observation(o settle.Observation) *Observation {
+	view := &Observation{Result: o.Result, Items: o.Items}
+	if o.Err != nil {
+		view.Error = o.Err.Error()
+	}
+	return view
+}
+
+// Show returns a payout and, if asked to, the provider's record of it. It
+// changes nothing.
+func (d *Desk) Show(ctx context.Context, ref Ref, askProvider bool) (*Detail, error) {
+	s, err := d.Find(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	detail := &Detail{Payout: d.View(s)}
+	if askProvider && s.Issue != nil {
+		ctx, cancel := context.WithTimeout(ctx, lookupTime)
+		defer cancel()
+		detail.AtProvider = observation(d.settler.Look(ctx, []*payout.Record{s.Record})[0])
+	}
+	return detail, nil
+}
+
+// Check asks the provider about a payout now, and acts on the answer.
+func (d *Desk) Check(ctx context.Context, ref Ref) (*Detail, error) {
+	s, err := d.Find(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	if s.Issue == nil {
+		return nil, Errorf(Refused, "payout %q was never sent, so there is nothing to ask the provider", s.ID)
+	}
+	seen, err := d.settler.Check(ctx, []*payout.Record{s.Record}, lookupTime)
+	if err != nil {
+		return nil, err
+	}
+	detail, err := d.Show(ctx, Ref{s.ID, s.Lock.Kind()}, false)
+	if err != nil {
+		return nil, err
+	}
+	detail.AtProvider = observation(seen[0])
+	return detail, nil
+}

@@ -1,0 +1,94 @@
+package desk
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/payonce/payonce/internal/book"
+	"github.com/payonce/payonce/internal/ledger"
+	"github.com/payonce/payonce/internal/money"
+	"github.com/payonce/payonce/internal/payout"
+)
+
+// A Payout is a record as people and their scripts see it.
+type Payout struct {
+	ID          string       `json:"id"`
+	Kind        string       `json:"kind"`
+	State       payout.State `json:"state"`
+	Cause       payout.Cause `json:"cause,omitempty"` // why it needs reconciliation
+	Next        payout.Next  `json:"next"`            // what its agent is told
+	Since       time.Time    `json:"since"`           // when it entered its state
+	Created     time.Time    `json:"created"`
+	LastSend    time.Time    `json:"last_send,omitzero"`
+	Attempts    int          `json:"attempts"`
+	Generation  int          `json:"generation"`
+	Agent       string       `json:"agent"`
+	Provider    string       `json:"provider"`
+	Action      string       `json:"action"`
+	Amount      string       `json:"amount,omitempty"` // major units
+	AmountMinor *int64       `json:"amount_minor,omitempty"`
+	Currency    string       `json:"currency,omitempty"`
+	Recipient   string       `json:"recipient,omitempty"`
+	Key         string       `json:"key,omitempty"`
+	ProviderKey string       `json:"provider_key,omitempty"`
+	Reference   string       `json:"reference"`
+	Detail      string       `json:"detail,omitempty"` // the provider's latest words
+	// ProviderAmount is set if the provider shows another amount.
+	ProviderAmount *money.Amount `json:"provider_amount,omitempty"`
+	ResolvedBy     string        `json:"resolved_by,omitempty"`
+	Request        *Request      `json:"request,omitempty"`
+	Duplicates     []Duplicate   `json:"duplicates,omitempty"`
+	// Version changes with every change to the record.
+	Version string `json:"version"`
+}
+
+// A Request is an escalation.
+type Request struct {
+	Reasons    []string  `json:"reasons"`
+	At         time.Time `json:"at"`
+	Approvers  int       `json:"approvers"`
+	ApprovedBy []string  `json:"approved_by"` // approvals that have not expired
+	Rejected   bool      `json:"rejected"`
+}
+
+// A Duplicate is a second payment for a payout.
+type Duplicate struct {
+	Reference string          `json:"reference"`
+	Amount    *money.Amount   `json:"amount,omitempty"`
+	Seen      time.Time       `json:"seen"`
+	Standing  payout.Standing `json:"standing"`
+	Owner     string          `json:"owner,omitempty"`
+}
+
+func versionText(v ledger.Version) string { return fmt.Sprintf("%016x", uint64(v)) }
+
+// View describes a stored payout.
+func (d *Desk) View(s book.Stored) Payout {
+	now, call := d.book.Now(), s.Latest()
+	p := Payout{
+		ID: s.ID, Kind: s.Lock.Kind(), State: s.State, Next: s.Next(d.settler.Rails.TermsOf(s.Record), now),
+		Since: s.Since.Time(), Created: s.Created.Time(), Attempts: s.Attempts, Generation: s.Generation(),
+		Agent: call.Agent, Provider: call.Provider, Action: call.Action, Recipient: call.Recipient, Key: call.Key,
+		Version: versionText(s.Version),
+	}
+	if call.Amount != nil {
+		p.Amount, p.AmountMinor, p.Currency = call.Amount.Major(), &call.Amount.Minor, call.Amount.Currency
+	}
+	if issue := s.Issue; issue != nil {
+		p.Cause, p.ProviderKey, p.Reference, p.Detail = issue.Cause, issue.ProviderKey, issue.Reference, issue.Detail
+		p.ProviderAmount, p.ResolvedBy = issue.Differs, issue.ResolvedBy
+		if issue.LastSend != 0 {
+			p.LastSend = issue.LastSend.Time()
+		}
+	}
+	if q := s.Request; q != nil {
+		p.Request = &Request{Reasons: q.Reasons, At: q.At.Time(), Approvers: q.Approvers, ApprovedBy: []string{}, Rejected: !s.Waiting()}
+		for _, a := range q.Standing(now) {
+			p.Request.ApprovedBy = append(p.Request.ApprovedBy, a.Actor)
+		}
+	}
+	for _, e := range s.Duplicates {
+		p.Duplicates = append(p.Duplicates, Duplicate{e.Reference, e.Amount, e.Seen.Time(), e.Standing, e.Owner})
+	}
+	return p
+}

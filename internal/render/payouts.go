@@ -1,0 +1,135 @@
+// Package render writes what the desk answers, for people at a terminal.
+package render
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/payonce/payonce/internal/desk"
+	"github.com/payonce/payonce/internal/payout"
+	"github.com/payonce/payonce/internal/settle"
+	"github.com/payonce/payonce/internal/text"
+)
+
+// A Table aligns cells, and keeps an agent's text from steering the terminal.
+type Table struct{ w *tabwriter.Writer }
+
+// NewTable returns a table that writes to w on Flush.
+func NewTable(w io.Writer) Table { return Table{tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)} }
+
+// Row adds a row.
+func (t Table) Row(cells ...string) {
+	safe := make([]string, len(cells))
+	for i, cell := range cells {
+		safe[i] = text.Safe(cell)
+	}
+	_, _ = fmt.Fprintln(t.w, strings.Join(safe, "\t"))
+}
+
+// Field adds a name and its value, unless the value is empty.
+func (t Table) Field(name, value string) {
+	if value != "" {
+		t.Row(name, value)
+	}
+}
+
+// Flush writes the rows so far.
+func (t Table) Flush() error { return t.w.Flush() }
+
+func stamp(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.UTC().Format(time.RFC3339)
+}
+
+func amount(p *desk.Payout) string { return strings.TrimSpace(p.Amount + " " + p.Currency) }
+
+// List writes payouts, oldest first.
+func List(w io.Writer, payouts []desk.Payout) error {
+	slices.SortFunc(payouts, func(a, b desk.Payout) int { return a.Created.Compare(b.Created) })
+	t := NewTable(w)
+	t.Row("ID", "KIND", "STATE", "AMOUNT", "RECIPIENT", "PROVIDER", "SINCE")
+	for i := range payouts {
+		p := &payouts[i]
+		t.Row(p.ID, p.Kind, string(p.State), amount(p), p.Recipient, p.Provider, stamp(p.Since))
+	}
+	return t.Flush()
+}
+
+var causes = map[payout.Cause]string{
+	payout.CauseNoEvidence:    "no resend is safe, and no lookup has settled it",
+	payout.CauseStrayItem:     "the provider holds a payment for it that cannot be tied to its latest send",
+	payout.CauseAmountDiffers: "the provider shows another amount",
+	payout.CauseUnclearStatus: "the provider shows a status that the profile does not list",
+}
+
+var lookups = map[string]string{
+	settle.Found:        "has this:",
+	settle.NotFound:     "shows nothing, which does not prove that nothing was paid",
+	settle.LookupFailed: "did not answer",
+	settle.NoLookup:     "cannot be asked; look in its own dashboard",
+}
+
+// Detail writes our record of a payout, and the provider's.
+func Detail(w io.Writer, d *desk.Detail) error {
+	t := NewTable(w)
+	t.Field("id", d.ID)
+	t.Field("kind", d.Kind)
+	t.Field("state", string(d.State)+" since "+stamp(d.Since))
+	t.Field("because", causes[d.Cause])
+	t.Field("resolved by", d.ResolvedBy)
+	t.Field("amount", amount(&d.Payout))
+	if d.ProviderAmount != nil {
+		t.Field("provider's amount", d.ProviderAmount.String())
+	}
+	t.Field("recipient", d.Recipient)
+	t.Field("agent", d.Agent)
+	t.Field("provider", strings.TrimSpace(d.Provider+" "+d.Action))
+	t.Field("attempts", strconv.Itoa(d.Attempts))
+	t.Field("generation", strconv.Itoa(d.Generation))
+	t.Field("last send", stamp(d.LastSend))
+	t.Field("agent's key", d.Key)
+	t.Field("provider's key", d.ProviderKey)
+	t.Field("reference", d.Reference)
+	t.Field("provider's status", d.Detail)
+	if q := d.Request; q != nil {
+		t.Field("escalated for", strings.Join(q.Reasons, "; "))
+		if q.Rejected {
+			t.Field("approvals", "rejected")
+		} else {
+			t.Field("approvals", strings.TrimSpace(fmt.Sprintf("%d of %d %s", len(q.ApprovedBy), q.Approvers, strings.Join(q.ApprovedBy, ", "))))
+		}
+	}
+	for _, e := range d.Duplicates {
+		t.Field("duplicate", strings.TrimSpace(fmt.Sprintf("%s is %s %s", e.Reference, e.Standing, e.Owner)))
+	}
+	t.Field("version", d.Version)
+	if seen := d.AtProvider; seen != nil {
+		t.Field("the provider", lookups[seen.Result])
+		t.Field("", seen.Error)
+		for _, item := range seen.Items {
+			t.Field("", describeItem(item))
+		}
+	}
+	return t.Flush()
+}
+
+func describeItem(item payout.Item) string {
+	parts := []string{item.Reference, string(item.Status)}
+	if item.Detail != "" && item.Detail != string(item.Status) {
+		parts = append(parts, "("+item.Detail+")")
+	}
+	if item.Amount != nil {
+		parts = append(parts, item.Amount.String())
+	}
+	if item.Recipient != "" {
+		parts = append(parts, "to "+item.Recipient)
+	}
+	return strings.Join(parts, " ")
+}
