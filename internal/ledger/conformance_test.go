@@ -9,6 +9,8 @@ import (
 	"github.com/payonce/payonce/internal/ledger/redistest"
 )
 
+var programs = []string{"redis-server", "redis70-server", "valkey-server"}
+
 func TestMemoryConforms(t *testing.T) {
 	t.Parallel()
 	ledgertest.Conformance(t, func(*testing.T) ledger.Ledger { return ledgertest.NewMemory() })
@@ -33,7 +35,12 @@ func conforms(t *testing.T, opts ledger.Options) {
 
 func TestRedisConforms(t *testing.T) {
 	t.Parallel()
-	conforms(t, at(redistest.Start(t).URL))
+	for _, program := range programs {
+		t.Run(program, func(t *testing.T) {
+			t.Parallel()
+			conforms(t, at(redistest.StartProgram(t, program).URL))
+		})
+	}
 }
 
 func TestClusterConforms(t *testing.T) {

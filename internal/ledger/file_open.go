@@ -168,10 +168,10 @@ func openFile(path string, opts Options) (*fileLedger, error) {
 	}
 	var m marker
 	switch err = db.View(m.load); {
+	case m.Format != 0 && m.Format != formatVersion:
+		err = formatError(fmt.Sprint(m.Format))
 	case err != nil:
 		err = explainOpen(path, err)
-	case m.Format != formatVersion:
-		err = formatError(fmt.Sprint(m.Format))
 	case m.Namespace != opts.Namespace:
 		err = fmt.Errorf("ledger file %s holds namespace %q, not %q: correct ledger.namespace, or give each namespace its own file", path, m.Namespace, opts.Namespace)
 	}

@@ -52,7 +52,7 @@ func (l *fileLedger) storeBatch(batch []*pending) error {
 		}
 		record := func(key string) Record { return readRecord(tx, key) }
 		counter := func(name string) Buckets { return decodeBuckets(tx.Bucket(countersBucket).Get(boltKey(name))) }
-		for _, p := range batch {
+		for _, p := range stillWanted(batch) {
 			var counters map[string]Buckets
 			if counters, p.err = p.txn.Decide(record, counter); p.err != nil {
 				continue

@@ -25,6 +25,15 @@ type pending struct {
 	done    chan struct{}
 }
 
+// stillWanted leaves out, and fails, the transactions whose callers have gone.
+// A store calls it at the last moment before it writes.
+func stillWanted(batch []*pending) []*pending {
+	return slices.DeleteFunc(slices.Clone(batch), func(p *pending) bool {
+		p.err = p.gone()
+		return p.err != nil
+	})
+}
+
 // A queue groups the commits that arrive while an earlier group is being
 // stored. A lone commit never waits for company.
 type queue struct {
@@ -39,6 +48,7 @@ type queue struct {
 	drained  sync.WaitGroup
 }
 
+// commit returns as soon as ctx ends, though txn may then still be read and stored.
 func (q *queue) commit(ctx context.Context, txn *Txn) (Version, error) {
 	if err := errors.Join(ctx.Err(), txn.Validate()); err != nil {
 		return Absent, err
@@ -96,7 +106,6 @@ func (q *queue) drain() {
 func (q *queue) take() []*pending {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.waiting = slices.DeleteFunc(q.waiting, func(p *pending) bool { return p.gone() != nil })
 	n, size := 0, 0
 	for n < min(len(q.waiting), maxBatchTxns) {
 		if size += q.waiting[n].size; n > 0 && size > maxBatchBytes {

@@ -96,7 +96,8 @@ func (l *redisLedger) begin(ctx context.Context, seed Seed, cause string) error 
 }
 
 func (l *redisLedger) finish(ctx context.Context, archived int64) error {
-	_, err := l.do(ctx, l.operation("finishRebuild", nil, archived).durably())
+	l.queue.close() // no commit may straddle the renumbering of the log
+	_, err := l.doOn(ctx, &l.committer, l.operation("finishRebuild", nil, archived).durably())
 	return err
 }
 
@@ -120,6 +121,7 @@ func (l *fileLedger) begin(_ context.Context, seed Seed, cause string) error {
 }
 
 func (l *fileLedger) finish(_ context.Context, archived int64) error {
+	l.queue.close()
 	return l.update(func(tx *bolt.Tx, m *marker) error {
 		var kept [][]byte
 		for at := max(m.LogStart, min(archived, *m.Survived)); at < m.LogSize; at++ {

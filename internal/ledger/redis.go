@@ -180,15 +180,20 @@ func (l *redisLedger) Trim(ctx context.Context, before int64) error {
 func (l *redisLedger) Check(ctx context.Context) (Status, error) {
 	var s *session
 	defer func() { s.close() }()
-	_, err := l.doOn(ctx, &s, l.operation("check", nil))
+	err := l.checkOn(ctx, &s)
+	return l.Status(), err
+}
+
+func (l *redisLedger) checkOn(ctx context.Context, held **session) error {
+	_, err := l.doOn(ctx, held, l.operation("check", nil))
 	// A refusal may only be a symptom of what the settings show, such as an old Redis.
 	if err == nil || refusalCode(err) == "ERR" {
-		err = cmp.Or(l.withSession(ctx, &s, 0, l.checkWritable), err)
+		err = cmp.Or(l.withSession(ctx, held, 0, l.checkWritable), err)
 	}
 	if err != nil {
 		l.distrusted.Store(true)
 	}
-	return l.Status(), err
+	return err
 }
 
 func (l *redisLedger) checkWritable(ctx context.Context, s *session) error {

@@ -20,6 +20,14 @@ func (l *redisLedger) storeBatch(batch []*pending) error {
 		l.committer.close()
 		l.committer = nil
 	}
+	if l.committer == nil {
+		if err := l.checkOn(context.Background(), &l.committer); err != nil {
+			return err
+		}
+	}
+	if batch = stillWanted(batch); len(batch) == 0 {
+		return nil
+	}
 	l.batches++
 	a, err := l.doOn(context.Background(), &l.committer, l.commitCall(batch))
 	if err != nil {

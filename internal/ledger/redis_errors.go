@@ -18,6 +18,7 @@ var cures = map[string]string{
 	"OOM":         "it is full; raise maxmemory, or let control archive and trim the log, but never let it evict",
 	"READONLY":    readOnlyCure,
 	"LOADING":     "it is loading its data; payonce resumes when that ends",
+	"BUSY":        "it is running a long script, such as a large batch; payonce resumes when that ends",
 	"MISCONF":     "it cannot write to its disk; free space or mend the disk",
 	"NOREPLICAS":  "it has fewer replicas than min-replicas-to-write; bring them back",
 	"NOAUTH":      "it wants a password; set ledger.password",

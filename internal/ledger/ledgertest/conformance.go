@@ -167,18 +167,27 @@ func (s suite) anyBytes() {
 func (s suite) indexes() {
 	s.equal(s.ranked("i", 0, 0, 10), []ledger.Ranked{})
 	s.commit(&ledger.Txn{Index: []ledger.Placement{
-		{Index: "i", Member: "b", Score: 5}, {Index: "i", Member: "a", Score: 5},
-		{Index: "i", Member: "low", Score: -ledger.MaxNumber}, {Index: "i", Member: "high", Score: ledger.MaxNumber},
-		{Index: "i", Member: "moved", Score: 1}, {Index: "i", Member: "gone", Score: 2}, {Index: "other", Member: "a"},
+		{Index: "i", Member: "b", Score: 5},
+		{Index: "i", Member: "a", Score: 5},
+		{Index: "i", Member: "low", Score: -ledger.MaxNumber},
+		{Index: "i", Member: "high", Score: ledger.MaxNumber},
+		{Index: "i", Member: "moved", Score: 1},
+		{Index: "i", Member: "gone", Score: 2},
+		{Index: "other", Member: "a"},
 	}})
 	s.commit(&ledger.Txn{Index: []ledger.Placement{
-		{Index: "i", Member: "moved", Remove: true}, {Index: "i", Member: "moved", Score: 6},
-		{Index: "i", Member: "gone", Score: 3}, {Index: "i", Member: "gone", Remove: true},
+		{Index: "i", Member: "moved", Remove: true},
+		{Index: "i", Member: "moved", Score: 6},
+		{Index: "i", Member: "gone", Score: 3},
+		{Index: "i", Member: "gone", Remove: true},
 		{Index: "none", Member: "x", Remove: true},
 	}})
 	all := []ledger.Ranked{
-		{Member: "low", Score: -ledger.MaxNumber}, {Member: "a", Score: 5}, {Member: "b", Score: 5},
-		{Member: "moved", Score: 6}, {Member: "high", Score: ledger.MaxNumber},
+		{Member: "low", Score: -ledger.MaxNumber},
+		{Member: "a", Score: 5},
+		{Member: "b", Score: 5},
+		{Member: "moved", Score: 6},
+		{Member: "high", Score: ledger.MaxNumber},
 	}
 	s.equal(s.ranked("i", math.MaxInt64, 0, math.MaxInt), all)
 	s.equal(s.ranked("i", 5, 0, 10), all[:3])

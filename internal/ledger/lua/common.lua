@@ -2,7 +2,7 @@
 --
 -- One hash holds a namespace, so records cannot vanish without their marker:
 --   format, id, epoch, case, start, size, lost   the marker
---   rebuild, survived                            an unfinished rebuild
+--   rebuild, survived                            the latest rebuild's token; the log's size at its start, until it ends
 --   pruned                                       writers idle since before this time may be missing
 --   fence                                        bumped so that a wait has a write to cover
 --   w:WRITER, a:WRITER                           a process's latest batch number, and its answer

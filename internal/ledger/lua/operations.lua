@@ -56,11 +56,16 @@ end
 
 function operations.finishRebuild()
   local archived = tonumber(arg())
-  local keepFrom = math.max(start, math.min(archived, tonumber(redis.call('HGET', hash, 'survived'))))
+  local survived = tonumber(redis.call('HGET', hash, 'survived'))
+  if not survived then -- a resend
+    fence()
+    return reply('ok')
+  end
+  local keepFrom = math.max(start, math.min(archived, survived))
   redis.call('LTRIM', log, integer(keepFrom - start), -1)
   start, size = archived, archived + size - keepFrom
   redis.call('HSET', hash, 'start', integer(start), 'size', integer(size))
-  redis.call('HDEL', hash, 'lost', 'rebuild', 'survived')
+  redis.call('HDEL', hash, 'lost', 'survived')
   return reply('ok')
 end
 

@@ -48,6 +48,11 @@ func (s *Server) StartSentinel(config ...string) *Server {
 	sentinel.args = []string{path, "--sentinel"}
 	sentinel.URL = "redis+sentinel://" + sentinel.Addr + "/" + MasterName
 	sentinel.Restart()
+	replicas := strings.Count(s.Client.Info(s.t.Context(), "replication").Val(), "state=online")
+	testenv.Eventually(s.t, "the Sentinel to know the replicas", func() bool {
+		known, _ := sentinel.Client.Do(s.t.Context(), "SENTINEL", "REPLICAS", MasterName).Slice()
+		return strings.Count(fmt.Sprint(known), "master-link-status ok") >= replicas
+	})
 	return sentinel
 }
 

@@ -1,0 +1,128 @@
+package ledger_test
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/payonce/payonce/internal/ledger"
+	"github.com/payonce/payonce/internal/ledger/ledgertest"
+)
+
+func TestFileCreatesItselfOnceAndLasts(t *testing.T) {
+	t.Parallel()
+	opts, path := newFile(t)
+	opts.CaseSensitive = true
+	l := open(t, opts)
+	pay(t, l, "a")
+	for name, want := range map[string]os.FileMode{path: 0o600, filepath.Dir(path): 0o700} {
+		if info, err := os.Stat(name); err != nil || info.Mode().Perm() != want {
+			t.Errorf("%s: %v, %v, want mode %v", name, info, err, want)
+		}
+	}
+	_, err := ledger.Create(t.Context(), opts)
+	wantError(t, err, ledger.ErrExists)
+	_, err = ledger.Open(t.Context(), opts)
+	wantError(t, err, nil, "held by another process")
+	must(t, l.Close())
+	wantError(t, tryPay(t, l, "b"), nil, "closed")
+
+	_, err = ledger.Open(t.Context(), ledger.Options{URL: opts.URL, Namespace: "other"})
+	wantError(t, err, nil, `holds namespace "default"`)
+	again := open(t, at(opts.URL))
+	if got := again.Status(); got != l.Status() || !got.CaseSensitive {
+		t.Errorf("status %+v, want %+v", got, l.Status())
+	}
+	wantPaid(t, again, "a")
+}
+
+func TestDamagedFileIsNeverAFreshLedger(t *testing.T) {
+	t.Parallel()
+	opts, path := newFile(t)
+	l := open(t, opts)
+	_, err := l.Commit(t.Context(), ledgertest.Bulk("p", 2000, 100))
+	must(t, err)
+	var backup bytes.Buffer
+	must(t, ledger.Backup(l, &backup))
+	must(t, l.Close())
+	whole, metaPages := backup.Bytes(), 2*os.Getpagesize()
+	for name, content := range map[string][]byte{
+		"empty": {}, "one page": whole[:metaPages/2], "two pages": whole[:metaPages], "half": whole[:len(whole)/2],
+		"one byte short": whole[:len(whole)-1], "text": bytes.Repeat([]byte("no ledger\n"), 9000),
+		"zeroed": append(bytes.Clone(whole[:metaPages]), make([]byte, len(whole))...),
+	} {
+		t.Run(name, func(t *testing.T) {
+			opts, path := at(opts.URL+name), path+name
+			_, err := ledger.RestoreFile(opts, bytes.NewReader(content))
+			wantError(t, err, nil, "backup is damaged")
+			must(t, os.WriteFile(path, content, 0o600))
+			_, err = ledger.Open(t.Context(), opts)
+			wantError(t, err, ledger.ErrLost, "damaged", "payonce ledger rebuild")
+			if after, _ := os.ReadFile(path); !bytes.Equal(after, content) {
+				t.Error("the damaged file was changed")
+			}
+		})
+	}
+}
+
+func TestFileOfAnotherFormatIsRefused(t *testing.T) {
+	t.Parallel()
+	opts, path := newFile(t)
+	must(t, open(t, opts).Close())
+	db, err := bolt.Open(path, 0o600, nil)
+	must(t, err)
+	must(t, db.Update(func(tx *bolt.Tx) error {
+		return tx.Bucket([]byte("meta")).Put([]byte("marker"), []byte(`{"format":2,"epoch":"of a new type"}`))
+	}))
+	must(t, db.Close())
+	_, err = ledger.Open(t.Context(), opts)
+	wantError(t, err, nil, "format version 2")
+}
+
+func TestFileRemovedWhileInUseStops(t *testing.T) {
+	t.Parallel()
+	opts, path := newFile(t)
+	l := open(t, opts)
+	must(t, os.Remove(path))
+	wantStopped(t, l, ledger.ErrLost, "removed or replaced")
+}
+
+func TestBackupInUseRestoresStopped(t *testing.T) {
+	t.Parallel()
+	opts, _ := newFile(t)
+	l := open(t, opts)
+	pay(t, l, "first")
+	var wg sync.WaitGroup
+	for i := range 20 {
+		wg.Go(func() {
+			if err := tryPay(t, l, fmt.Sprint(i)); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	var backup bytes.Buffer
+	must(t, ledger.Backup(l, &backup))
+	wg.Wait()
+
+	_, err := ledger.RestoreFile(opts, bytes.NewReader(backup.Bytes()))
+	wantError(t, err, ledger.ErrExists)
+	elsewhere, _ := newFile(t)
+	status, err := ledger.RestoreFile(elsewhere, &backup)
+	must(t, err)
+	restored := open(t, elsewhere)
+	wantStopped(t, restored, ledger.ErrLost, "restored from a backup")
+	must(t, restored.Close())
+
+	var records int64
+	must(t, ledger.Rebuild(t.Context(), elsewhere, ledger.Seed{}, func(l ledger.Ledger) error {
+		return l.Scan(t.Context(), "", func(ledger.Record) error { records++; return nil })
+	}))
+	if records == 0 || records != status.LogSize || status.ID != l.Status().ID {
+		t.Errorf("the backup has %d records and %+v", records, status)
+	}
+}

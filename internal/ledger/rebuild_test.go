@@ -1,0 +1,175 @@
+package ledger_test
+
+import (
+	"errors"
+	"testing"
+
+	"github.com/payonce/payonce/internal/ledger"
+	"github.com/payonce/payonce/internal/ledger/ledgertest"
+	"github.com/payonce/payonce/internal/ledger/redistest"
+)
+
+func payInFill(t *testing.T, keys ...string) func(ledger.Ledger) error {
+	return func(l ledger.Ledger) error {
+		pay(t, l, keys...)
+		return nil
+	}
+}
+
+func onBothStores(t *testing.T, test func(t *testing.T, opts ledger.Options)) {
+	t.Helper()
+	t.Parallel()
+	t.Run("file", func(t *testing.T) {
+		opts, _ := newFile(t)
+		test(t, opts)
+	})
+	t.Run("redis", func(t *testing.T) { test(t, at(redistest.Start(t).URL)) })
+}
+
+func TestRebuildOnAnEmptyStore(t *testing.T) {
+	onBothStores(t, func(t *testing.T, opts ledger.Options) {
+		seed := ledger.Seed{ID: "old", CaseSensitive: true, LogSize: 70, Epoch: 4}
+		must(t, ledger.Rebuild(t.Context(), opts, seed, payInFill(t, "a")))
+		l := open(t, opts)
+		if got, want := l.Status(), (ledger.Status{ID: "old", Epoch: 5, CaseSensitive: true, LogStart: 70, LogSize: 71}); got != want {
+			t.Errorf("got %+v, want %+v", got, want)
+		}
+		wantPaid(t, l, "a")
+		pay(t, l, "b")
+		wantLog(t, l, 70, "a", "b")
+	})
+}
+
+func TestRebuildContinuesTheArchive(t *testing.T) {
+	for name, c := range map[string]struct {
+		archived int64
+		want     []string
+	}{
+		"behind the store":    {2, []string{"2", "3", "first run", "second run"}},
+		"ahead of the store":  {5, []string{"first run", "second run"}},
+		"behind what is held": {0, []string{"1", "2", "3", "first run", "second run"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onBothStores(t, func(t *testing.T, opts ledger.Options) {
+				l := create(t, opts)
+				pay(t, l, "0", "1", "2", "3")
+				must(t, l.Trim(t.Context(), 1))
+				must(t, l.Close())
+				seed, interrupted := ledger.Seed{ID: l.Status().ID, LogSize: c.archived, Epoch: 1}, errors.New("interrupted")
+
+				wantError(t, ledger.Rebuild(t.Context(), opts, seed, func(l ledger.Ledger) error {
+					pay(t, l, "first run")
+					return interrupted
+				}), interrupted)
+				l = open(t, opts)
+				wantStopped(t, l, ledger.ErrLost, "rebuild has not finished")
+				must(t, l.Close())
+
+				must(t, ledger.Rebuild(t.Context(), opts, seed, func(l ledger.Ledger) error {
+					wantPaid(t, l, "0", "first run")
+					wantLog(t, l, 1, "1", "2", "3", "first run")
+					return tryPay(t, l, "second run")
+				}))
+				l = open(t, opts)
+				wantLog(t, l, c.archived, c.want...)
+				if epoch := l.Status().Epoch; epoch != 2 {
+					t.Errorf("epoch %d, want 2", epoch)
+				}
+			})
+		})
+	}
+}
+
+func TestRebuildSparesAnotherLedgerInUse(t *testing.T) {
+	onBothStores(t, func(t *testing.T, opts ledger.Options) {
+		l := create(t, opts)
+		pay(t, l, "a")
+		must(t, l.Close())
+		wantError(t, ledger.Rebuild(t.Context(), opts, ledger.Seed{ID: "other"}, payInFill(t)), nil, "another ledger")
+		pay(t, open(t, opts), "b")
+	})
+}
+
+func TestRebuildStopsOthersAndTheyResume(t *testing.T) {
+	t.Parallel()
+	server, l := running(t)
+	restore := backUp(t, server)
+	pay(t, l, "lost")
+	restore()
+	err := ledger.Rebuild(t.Context(), at(server.URL), ledger.Seed{}, func(ledger.Ledger) error {
+		wantStopped(t, l, ledger.ErrLost)
+		return ledger.Rebuild(t.Context(), at(server.URL), ledger.Seed{}, payInFill(t, "lost"))
+	})
+	wantError(t, err, nil, "another rebuild has taken over")
+	wantPaid(t, l, "a", "lost")
+	pay(t, l, "b")
+	wantLog(t, l, 0, "a", "lost", "b")
+}
+
+func TestRebuildWhoseLastReplyIsDroppedSucceeds(t *testing.T) {
+	t.Parallel()
+	server, l := running(t)
+	proxy := startProxy(t, server.Addr)
+	filled, done := make(chan struct{}), make(chan error, 1)
+	go func() {
+		done <- ledger.Rebuild(t.Context(), at("redis://"+proxy.Listen), ledger.Seed{LogSize: 1}, func(l ledger.Ledger) error {
+			defer close(filled)
+			return errors.Join(tryPay(t, l, "b"), dropReplies(proxy))
+		})
+	}()
+	<-filled
+	awaitReady(t, l)
+	must(t, proxy.Toxics.RemoveToxic(t.Context(), "drop"))
+	must(t, <-done)
+	wantLog(t, l, 1, "b")
+}
+
+func TestMoveSurvivesAnInterruptionAndRetiresTheFile(t *testing.T) {
+	t.Parallel()
+	from, _ := newFile(t)
+	from.CaseSensitive = true
+	source := open(t, from)
+	pay(t, source, "a", "b")
+	must(t, source.Trim(t.Context(), 1))
+	spend := func(l ledger.Ledger, amount int64) error {
+		_, err := l.Commit(t.Context(), &ledger.Txn{Charges: []ledger.Charge{{Counter: "n", Bucket: 7, Amount: amount, Limit: 100}}})
+		return err
+	}
+	must(t, spend(source, 60))
+	bulk := ledgertest.Bulk("p", 3, 1)
+	bulk.Entries = [][]byte{make([]byte, 5<<20), make([]byte, 40<<20)}
+	_, err := source.Commit(t.Context(), bulk)
+	must(t, err)
+	must(t, source.Close())
+
+	server, _ := running(t)
+	to := at(server.URL)
+	wantError(t, ledger.Move(t.Context(), from, to), nil, "another ledger")
+	must(t, open(t, from).Close())
+
+	server.Do("FLUSHALL")
+	server.Do("CONFIG", "SET", "maxmemory", "35mb")
+	wantError(t, ledger.Move(t.Context(), from, to), nil, "it is full")
+	_, err = ledger.Open(t.Context(), from)
+	wantError(t, err, nil, "being moved")
+	wantError(t, ledger.Move(t.Context(), from, at(server.URL[:len(server.URL)-1]+"1")), nil, "being moved")
+	server.Do("CONFIG", "SET", "maxmemory", "0")
+	l := open(t, to)
+	wantStopped(t, l, ledger.ErrLost, "run the move again")
+
+	must(t, ledger.Move(t.Context(), from, to))
+	_, err = ledger.Open(t.Context(), from)
+	wantError(t, err, nil, "cannot be used again")
+	wantError(t, ledger.Move(t.Context(), from, to), nil, "cannot be used again")
+	wantPaid(t, l, "a", "b", "p2")
+	want := source.Status()
+	want.Epoch++
+	entries, err := l.Entries(t.Context(), 1, 1)
+	must(t, err)
+	count, err := l.Count(t.Context(), "p")
+	if err != nil || count != 3 || string(entries[0]) != "b" || l.Status() != want {
+		t.Errorf("got %d members, entry %q, %+v and %v, want %+v", count, entries[0], l.Status(), err, want)
+	}
+	wantError(t, spend(l, 41), nil, "limit")
+	must(t, spend(l, 40))
+}
