@@ -1,0 +1,121 @@
+package sidecartest
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/payonce/payonce/internal/ledger"
+	"github.com/payonce/payonce/receipts"
+)
+
+const (
+	stopTimeout     = 5 * time.Second
+	maxReadFailures = 8
+	readPause       = 200 * time.Millisecond
+)
+
+// A Clock moves the ledger's time, as all of a stack's sidecars see it.
+type Clock struct{ ahead atomic.Int64 }
+
+// Advance jumps forward.
+func (c *Clock) Advance(d time.Duration) { c.ahead.Add(int64(d)) }
+
+// watchedLedger applies the stack's clock, and lets no entry go unseen.
+type watchedLedger struct {
+	ledger.Ledger
+	stack *Stack
+}
+
+func (w *watchedLedger) Now() time.Time {
+	return w.Ledger.Now().Add(time.Duration(w.stack.Clock.ahead.Load()))
+}
+
+func (w *watchedLedger) Trim(ctx context.Context, before int64) error {
+	w.stack.log.catchUp(w)
+	return w.Ledger.Trim(ctx, before)
+}
+
+// A journal is a copy of the log from its start.
+type journal struct {
+	mu      sync.Mutex
+	entries [][]byte
+}
+
+// catchUp reads what is new from l, which is nil once its node has stopped.
+func (j *journal) catchUp(l ledger.Ledger) [][]byte {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	// A Redis that has just come back takes its client a moment to find.
+	for failures := 0; l != nil && failures < maxReadFailures; {
+		more, err := l.Entries(context.Background(), int64(len(j.entries)), 1000)
+		switch {
+		case err != nil:
+			failures++
+			time.Sleep(readPause)
+		case len(more) == 0:
+			return j.entries
+		}
+		j.entries = append(j.entries, more...)
+	}
+	return j.entries
+}
+
+// A Receipt is a verified entry of the log.
+type Receipt struct {
+	*receipts.Claims
+	receipts.Entry
+}
+
+// Keys returns the set-up's public keys.
+func (s *Stack) Keys() *receipts.KeySet {
+	s.t.Helper()
+	data, err := os.ReadFile(filepath.Join(s.Dir, "keys", "public.jwks"))
+	must(s.t, err)
+	keys, err := receipts.ParseKeySet(data)
+	must(s.t, err)
+	return keys
+}
+
+// Receipts returns the whole log, verified.
+func (s *Stack) Receipts() []Receipt {
+	s.t.Helper()
+	keys := s.Keys()
+	var all []Receipt
+	for i, data := range s.log.catchUp(s.Ledger) {
+		var r Receipt
+		var err error
+		must(s.t, r.UnmarshalBinary(data))
+		r.Claims, err = keys.VerifyAt(r.Receipt, int64(i))
+		must(s.t, err)
+		all = append(all, r)
+	}
+	return all
+}
+
+// audit checks what every test must leave: a log whose chains hold, and a
+// receipt for each request that the bank got.
+func (s *Stack) audit() {
+	if s.Unaudited || s.Node == nil || s.t.Failed() {
+		return
+	}
+	latest := map[string]string{}
+	sends := 0
+	for i, r := range s.Receipts() {
+		if r.Lock != "" && r.Prev != latest[r.Lock] && r.Reason != "rebuilt" {
+			s.t.Errorf("entry %d does not name the previous change of %s", i, r.Lock)
+		}
+		if r.Change > 0 {
+			latest[r.Lock] = receipts.Digest([]byte(r.Receipt))
+		}
+		if r.Decision == receipts.Allow && r.Change > 0 || r.Type == receipts.TypeOperator {
+			sends++
+		}
+	}
+	if got := s.Bank.Requests(); got > sends {
+		s.t.Errorf("the bank got %d requests, but only %d have a receipt", got, sends)
+	}
+}
