@@ -90,7 +90,7 @@ func (c *caller) do(t *testing.T, in step) result {
 // checkHistory races callers over the ledgers. One of them calls disturb often.
 func checkHistory(t *testing.T, disturb func(), ledgers ...ledger.Ledger) {
 	t.Helper()
-	const callers, steps = 6, 100
+	const callers, steps = 8, 100
 	var clock, commits atomic.Int64
 	var wg sync.WaitGroup
 	history := make([]porcupine.Operation, callers*steps)
@@ -134,7 +134,8 @@ func TestRedisHistoriesAreLinearizableThoughConnectionsBreak(t *testing.T) {
 	server := redistest.Start(t)
 	opts := at(server.URL)
 	cut := func() { server.Client.ClientKillByFilter(t.Context(), "TYPE", "normal") }
-	checkHistory(t, cut, create(t, opts), open(t, opts), open(t, opts))
+	// Four callers to a process, so that commits meet both within and across batches.
+	checkHistory(t, cut, create(t, opts), open(t, opts))
 }
 
 func TestTheModelRefusesTwoWinners(t *testing.T) {
