@@ -1,9 +1,11 @@
 package receipts
 
 import (
+	"bytes"
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
+	"unicode/utf8"
 )
 
 // The kinds of attachment.
@@ -28,6 +30,9 @@ type Attachment struct {
 //
 // A policy has no envelope: it is Attachment{Kind: KindPolicy, Data: source}.
 func NewAttachment(kind, subject string, content []byte) Attachment {
+	if !utf8.Valid(content) { // a bundle carries the envelope as text
+		content = bytes.ToValidUTF8(content, []byte("\ufffd"))
+	}
 	if !json.Valid(content) {
 		content = quote(string(content))
 	}

@@ -2,10 +2,13 @@ package receipts
 
 import (
 	"encoding/base64"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
+
+	// Unlike encoding/json, it refuses a repeated name and heeds letter case,
+	// so no other parser can read different claims from the same bytes.
+	"github.com/go-json-experiment/json"
 )
 
 // MaxSize is the length, in bytes, of the longest JWS that is signed or read.
@@ -64,19 +67,14 @@ func parseToken(jws, wantType string) (*token, error) {
 		}
 	}
 	t := &token{signingInput: []byte(jws[:len(parts[0])+1+len(parts[1])]), payload: decoded[1], signature: decoded[2]}
-	var members map[string]string
-	if err := json.Unmarshal(decoded[0], &members); err != nil {
-		return nil, fmt.Errorf("the JWS header is not readable: %w", err)
+	if err := json.Unmarshal(decoded[0], &t.header, json.RejectUnknownMembers(true)); err != nil {
+		return nil, fmt.Errorf("the JWS header must have alg, kid and typ, and nothing else: %w", err)
 	}
-	t.header = header{members["alg"], members["kid"], members["typ"]}
 	if t.header.Algorithm != algorithm {
 		return nil, fmt.Errorf("the JWS has alg %q, and only %s is accepted", t.header.Algorithm, algorithm)
 	}
 	if t.header.Type != wantType {
 		return nil, fmt.Errorf("the JWS has typ %q, not %q", t.header.Type, wantType)
-	}
-	if len(members) != 3 {
-		return nil, errors.New("the JWS header must have alg, kid and typ, and nothing else")
 	}
 	return t, nil
 }

@@ -28,8 +28,8 @@ const (
 // dir. If any of them exists it changes nothing, and the error is fs.ErrExist.
 func Init(dir string) error {
 	for _, name := range []string{RootFile, SigningFile, PublicFile} {
-		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
-			return fmt.Errorf("%s: %w, and keys are never overwritten", filepath.Join(dir, name), fs.ErrExist)
+		if err := mustBeAbsent(filepath.Join(dir, name)); err != nil {
+			return err
 		}
 	}
 	root, rootErr := generate(nil, "")
@@ -51,4 +51,11 @@ func Init(dir string) error {
 		return err
 	}
 	return atomicfile.Create(filepath.Join(dir, PublicFile), public, publicMode)
+}
+
+func mustBeAbsent(path string) error {
+	if _, err := os.Lstat(path); err == nil {
+		return fmt.Errorf("%s: %w, and keys are never overwritten", path, fs.ErrExist)
+	}
+	return nil
 }
