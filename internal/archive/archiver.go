@@ -1,0 +1,129 @@
+package archive
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/payonce/payonce/internal/keyring"
+	"github.com/payonce/payonce/internal/ledger"
+)
+
+const (
+	// maxRaces bounds how often one call gives way to other writers.
+	maxRaces = 100
+	// Flush polls for entries that the ledger has and has not yet made durable.
+	flushPollInterval = 50 * time.Millisecond
+	maxFlushPolls     = 200
+)
+
+// Config is what an Archiver works with.
+type Config struct {
+	Ledger    ledger.Ledger
+	Namespace string
+	Keys      *keyring.Ring // its key needs the log role
+	Witness   *Witness      // optional
+}
+
+// An Archiver is an Archive that also writes. It is safe for concurrent use,
+// and several processes may each run one on the same store.
+type Archiver struct {
+	*Archive
+	config Config
+
+	turn chan struct{} // a mutex over the rest, which a cancelled call stops waiting for
+	// head and identity spare an idle Sync any read of the store. If they are
+	// stale, a conditional write fails, and they are read again.
+	head        *view
+	identity    Identity
+	identityTag Tag
+	signed      []byte // the checkpoint that this process last stored
+	signedBy    string
+}
+
+// NewArchiver returns an Archiver, without contacting the store or the ledger.
+func NewArchiver(store Store, config Config) *Archiver {
+	return &Archiver{Archive: New(store), config: config, turn: make(chan struct{}, 1)}
+}
+
+// Sync archives the ledger's durable entries, signs a checkpoint, trims the
+// ledger, and tells the witness. With nothing to do, it costs one Ledger.Check.
+//
+// If the ledger is not the one that the archive came from, or has lost entries,
+// Sync stops it for everyone and returns ledger.ErrLost. ErrNotPosted means
+// that only telling the witness failed.
+func (a *Archiver) Sync(ctx context.Context) error {
+	done, err := a.advance(ctx)
+	if err != nil || a.config.Witness == nil {
+		return err
+	}
+	return a.config.Witness.post(ctx, done.checkpoint)
+}
+
+// Flush returns once every entry that was committed before the call is
+// archived. It returns the size of the log that it waited for.
+func (a *Archiver) Flush(ctx context.Context) (int64, error) {
+	done, err := a.advance(ctx)
+	wanted := done.logSize
+	for polls := 0; err == nil && done.archived < wanted; polls++ {
+		if polls == maxFlushPolls {
+			return 0, fmt.Errorf("the ledger has %d entries but has made only %d durable: check its disk and replicas", wanted, done.archived)
+		}
+		time.Sleep(flushPollInterval)
+		done, err = a.advance(ctx)
+	}
+	return wanted, err
+}
+
+type progress struct {
+	logSize, archived int64
+	checkpoint        []byte
+}
+
+func (a *Archiver) advance(ctx context.Context) (done progress, err error) {
+	select {
+	case a.turn <- struct{}{}:
+		defer func() { <-a.turn }()
+	case <-ctx.Done():
+		return done, ctx.Err()
+	}
+	for range maxRaces {
+		if done, err = a.attempt(ctx); !errors.Is(err, ErrChanged) && !errors.Is(err, ledger.ErrTrimmed) {
+			break
+		}
+		a.head = nil
+	}
+	return done, err
+}
+
+func (a *Archiver) attempt(ctx context.Context) (progress, error) {
+	if a.head == nil {
+		if err := a.reload(ctx); err != nil {
+			return progress{}, err
+		}
+	}
+	// The head is older than this status, so a healthy ledger is never behind it.
+	status, err := a.config.Ledger.Check(ctx)
+	if err != nil {
+		return progress{}, err
+	}
+	for _, step := range []func(context.Context, ledger.Status) error{a.claim, a.compare, a.copy, a.sign, a.trim} {
+		if err := step(ctx, status); err != nil {
+			a.head = nil // the failed write may have happened
+			return progress{}, err
+		}
+	}
+	return progress{logSize: status.LogSize, archived: a.head.size(), checkpoint: a.signed}, a.saveIndex(ctx)
+}
+
+func (a *Archiver) reload(ctx context.Context) (err error) {
+	if a.identity, a.identityTag, err = a.readIdentity(ctx); err != nil {
+		return err
+	}
+	head, err := a.view(ctx)
+	if err == nil {
+		a.head = head
+	}
+	return err
+}

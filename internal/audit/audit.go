@@ -1,0 +1,148 @@
+// Package audit verifies receipts and bundles offline, and reports on them.
+// docs/receipts.md lists the checks.
+package audit
+
+import (
+	"fmt"
+	"io/fs"
+	"time"
+
+	"github.com/payonce/payonce/internal/bundle"
+	"github.com/payonce/payonce/receipts"
+)
+
+// Options say whom to trust and what to check. Keys or Root must be set.
+type Options struct {
+	Keys *receipts.KeySet
+	// Root, without Keys, trusts the bundle's own key set if the root key with
+	// this fingerprint signed it.
+	Root string
+
+	Since   []byte // an earlier checkpoint, which the log must extend
+	Replay  bool   // run each recorded policy on its recorded input
+	Request []byte // if not nil, a request body that some receipt must bind
+
+	// Payout, if set, names the payout whose entries go into Result.Kept.
+	Payout *Payout
+	// Progress is called often, from one goroutine.
+	Progress func(done, total int64)
+}
+
+// A Payout is a payout as a person names it. Kind may be empty, and so may ID
+// in a one-payout bundle.
+type Payout struct{ ID, Kind string }
+
+// An Entry is a verified receipt and its attachments.
+type Entry struct {
+	receipts.Entry
+	Position int64
+	Claims   *receipts.Claims
+}
+
+// A Result describes a bundle that passed.
+type Result struct {
+	Ledger     string       `json:"ledger"`
+	Namespace  string       `json:"namespace"`
+	Scope      bundle.Scope `json:"scope"`
+	ExportedAt time.Time    `json:"exported_at"`
+	LogSize    int64        `json:"log_size"`
+	LogRoot    string       `json:"log_root"`
+	SignedBy   string       `json:"signed_by"`
+	KeySerial  int64        `json:"key_serial"`
+	First      int64        `json:"first"`
+	Entries    int64        `json:"entries"`
+	Payouts    int          `json:"payouts"`
+	Lock       string       `json:"lock,omitempty"`  // of a one-payout bundle
+	State      string       `json:"state,omitempty"` // likewise
+
+	Duplicates        int64   `json:"duplicate_alarms"`
+	Restarts          int64   `json:"rebuilt_chains"`
+	AbsentAttachments int64   `json:"absent_attachments"`
+	AbsentPolicies    int64   `json:"absent_policies"`
+	UnseenApprovals   int64   `json:"approvals_before_range"`
+	Replayed          int64   `json:"replayed"`
+	NotReplayed       int64   `json:"not_replayed"`
+	SinceSize         *int64  `json:"since_size,omitempty"`
+	RequestMatches    int64   `json:"request_matches"`
+	RequestEntries    []int64 `json:"request_entries,omitempty"` // the first few of them
+
+	Proves      []string `json:"proves"`
+	CannotProve []string `json:"cannot_prove"`
+
+	Kept []Entry `json:"-"`
+}
+
+// A Cause is the class of a failure. Scripts may rely on these values.
+type Cause string
+
+// The causes.
+const (
+	CauseFormat     Cause = "format"
+	CauseKey        Cause = "unknown_key"
+	CauseSignature  Cause = "signature"
+	CauseRole       Cause = "role"
+	CauseRevoked    Cause = "revoked"
+	CauseLedger     Cause = "other_ledger"
+	CauseOrder      Cause = "order"
+	CauseCoverage   Cause = "coverage"
+	CauseAttachment Cause = "attachment"
+	CauseChain      Cause = "chain"
+	CauseTransition Cause = "transition"
+	CauseApproval   Cause = "approval"
+	CauseBatch      Cause = "batch"
+	CauseStatement  Cause = "statement"
+	CauseSince      Cause = "since"
+	CauseReplay     Cause = "replay"
+	CauseRequest    Cause = "request"
+)
+
+// A Failure is a finding against what was checked. Any other error from this
+// package means that the check could not be made.
+type Failure struct {
+	Cause   Cause  `json:"cause"`
+	File    string `json:"file,omitempty"`
+	Line    int64  `json:"line,omitempty"`
+	Entry   *int64 `json:"entry,omitempty"`
+	Lock    string `json:"lock,omitempty"`
+	Message string `json:"message"`
+}
+
+func (f *Failure) Error() string {
+	where := f.File
+	if f.Line > 0 {
+		where += fmt.Sprintf(" line %d", f.Line)
+	}
+	if f.Entry != nil {
+		where += fmt.Sprintf(", entry %d", *f.Entry)
+	}
+	if f.Lock != "" {
+		where += fmt.Sprintf(" (%q)", f.Lock)
+	}
+	if where == "" {
+		return f.Message
+	}
+	return where + ": " + f.Message
+}
+
+func fail(cause Cause, format string, args ...any) *Failure {
+	return &Failure{Cause: cause, Message: fmt.Sprintf(format, args...)}
+}
+
+func (f *Failure) in(file string) *Failure {
+	f.File = file
+	return f
+}
+
+// A verifier is the state of one Verify. Its workers only read it, apart from
+// the policies, which have their own lock.
+type verifier struct {
+	Options
+	files      fs.FS
+	checkpoint bundle.Checkpoint
+	statement  *receipts.Claims
+	contents   *bundle.Contents
+	proofs     bundle.Proofs
+	since      *bundle.Checkpoint
+	policies   policies
+	result     Result
+}

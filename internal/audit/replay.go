@@ -1,0 +1,194 @@
+package audit
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"sync"
+
+	"github.com/payonce/payonce/internal/bundle"
+	"github.com/payonce/payonce/internal/payout"
+	"github.com/payonce/payonce/policy"
+	"github.com/payonce/payonce/receipts"
+)
+
+// amountUnread is the escalation that the gate adds on its own.
+const amountUnread = "the amount could not be read"
+
+type replayOutcome uint8
+
+const (
+	notAsked      replayOutcome = iota
+	replayed                    // and the verdict was the same
+	notReplayable               // the input is erased, or the policy broke down at the time
+)
+
+// policies loads each of a bundle's policies once.
+type policies struct {
+	byDigest sync.Map // of func() (*bundledPolicy, error)
+}
+
+type bundledPolicy struct {
+	present  bool
+	compiled *policy.Policy // only for a replay
+}
+
+func (v *verifier) policy(digest string) (*bundledPolicy, error) {
+	load, ok := v.policies.byDigest.Load(digest)
+	if !ok {
+		load, _ = v.policies.byDigest.LoadOrStore(digest, sync.OnceValues(func() (*bundledPolicy, error) { return v.loadPolicy(digest) }))
+	}
+	return load.(func() (*bundledPolicy, error))()
+}
+
+func (v *verifier) loadPolicy(digest string) (*bundledPolicy, error) {
+	if !bundle.IsDigest(digest) {
+		return nil, fail(CauseFormat, "policy_sha256 is %q, which is not a digest", digest)
+	}
+	name := bundle.PoliciesDir + "/" + digest
+	if _, err := fs.Stat(v.files, name); errors.Is(err, fs.ErrNotExist) {
+		return &bundledPolicy{}, nil
+	}
+	source, err := v.read(name)
+	if err != nil {
+		return nil, err
+	}
+	if receipts.Digest(source) != digest {
+		return nil, fail(CauseAttachment, "the policy was swapped or edited: %s is not the one that the receipt binds", name)
+	}
+	p := &bundledPolicy{present: true}
+	if v.Replay {
+		if p.compiled, err = policy.FromSource(source); err != nil {
+			return nil, fail(CauseReplay, "%s does not compile: %v", name, err)
+		}
+	}
+	return p, nil
+}
+
+func (ps *policies) count() (present, absent int64) {
+	for _, load := range ps.byDigest.Range {
+		if p, err := load.(func() (*bundledPolicy, error))(); err == nil && p.present {
+			present++
+		} else {
+			absent++
+		}
+	}
+	return present, absent
+}
+
+// recordedInput is the content of an input attachment.
+type recordedInput struct {
+	Input   json.RawMessage  `json:"input"`
+	Verdict *recordedVerdict `json:"verdict"`
+	Message string           `json:"message"`
+}
+
+type recordedVerdict struct {
+	Allow         bool     `json:"allow"`
+	Deny          []string `json:"deny"`
+	Escalate      []string `json:"escalate"`
+	Error         string   `json:"error"`
+	AmountUnknown bool     `json:"amount_unknown"`
+}
+
+// gives reports whether a receipt's verdict follows from what the policy said.
+func (r recordedVerdict) gives(verdict receipts.Decision) bool {
+	denied, escalated := r.Error != "" || len(r.Deny) > 0, len(r.Escalate) > 0 || r.AmountUnknown
+	switch verdict {
+	case receipts.Deny:
+		return denied || !r.Allow
+	case receipts.Escalate:
+		return !denied && escalated
+	}
+	return verdict == receipts.Allow && r.Allow && !denied && !escalated
+}
+
+// String has the policy's own part of the verdict, in one spelling.
+func (r recordedVerdict) String() string {
+	escalate := slices.DeleteFunc(slices.Clone(r.Escalate), func(reason string) bool { return r.AmountUnknown && reason == amountUnread })
+	return fmt.Sprintf("allow=%t deny=%q escalate=%q", r.Allow, slices.Sorted(slices.Values(r.Deny)), slices.Sorted(slices.Values(escalate)))
+}
+
+// open decodes an attachment's content, and returns its subject.
+func open(attachment receipts.Attachment, content any) (string, error) {
+	subject, data, err := attachment.Open()
+	if err == nil {
+		err = json.Unmarshal(data, content)
+	}
+	return subject, err
+}
+
+func (v *verifier) checkPolicy(ctx context.Context, c *checked) (err error) {
+	p := &bundledPolicy{}
+	if c.Claims.PolicySHA256 != "" {
+		if p, err = v.policy(c.Claims.PolicySHA256); err != nil {
+			return err
+		}
+	}
+	// A batch's verdict is the sum of its members', which are replayed.
+	if !v.Replay || c.Claims.Type != receipts.TypeDecision || c.Claims.Verdict == "" || c.Claims.Members > 0 {
+		return nil
+	}
+	if !p.present {
+		return fail(CauseReplay, "the decision cannot be replayed: its policy %q is not in the bundle", c.Claims.PolicySHA256)
+	}
+	attachment, present := c.Attachment(receipts.KindInput)
+	if !present {
+		c.replay = notReplayable
+		return nil
+	}
+	c.replay, err = replay(ctx, p.compiled, c.Claims, attachment)
+	return err
+}
+
+func replay(ctx context.Context, p *policy.Policy, c *receipts.Claims, attachment receipts.Attachment) (replayOutcome, error) {
+	var recorded recordedInput
+	var input policy.Input
+	_, err := open(attachment, &recorded)
+	if err == nil {
+		err = input.UnmarshalJSON(recorded.Input)
+	}
+	switch {
+	case err != nil:
+		return 0, fail(CauseReplay, "the recorded input is not readable: %v", err)
+	case recorded.Verdict == nil || !recorded.Verdict.gives(c.Verdict):
+		return 0, fail(CauseReplay, "the receipt's verdict %s is not the one recorded with its input", c.Verdict)
+	case isSend(c) && !recorded.Verdict.Allow:
+		return 0, fail(CauseReplay, "the call was sent, but the policy's allow is false, and no approval overrides that")
+	case !describes(&input, c):
+		return 0, fail(CauseReplay, "the policy was asked about another agent, provider, payout or amount than the receipt names")
+	}
+	verdict, err := p.Eval(ctx, &input)
+	again := recordedVerdict{Allow: verdict.Allow, Deny: verdict.Deny, Escalate: verdict.Escalate, AmountUnknown: recorded.Verdict.AmountUnknown}
+	switch {
+	case ctx.Err() != nil:
+		return 0, ctx.Err()
+	case recorded.Verdict.Error != "" && err == nil:
+		return notReplayable, nil // such as a timeout on a busy gate, which denied the call
+	case recorded.Verdict.Error != "":
+		return replayed, nil
+	case err != nil:
+		return 0, fail(CauseReplay, "the policy fails when run again: %v", err)
+	case again.String() != recorded.Verdict.String():
+		return 0, fail(CauseReplay, "the policy gives %s when run again, but the record says %s", again, recorded.Verdict)
+	case isSend(c) && c.Verdict == receipts.Escalate && len(c.Approvals) < verdict.Approvers:
+		return 0, fail(CauseReplay, "the policy demands %d approvers, and the call was allowed with %d", verdict.Approvers, len(c.Approvals))
+	}
+	return replayed, nil
+}
+
+func describes(in *policy.Input, c *receipts.Claims) bool {
+	if in.Agent != c.Agent || in.Provider != c.Provider {
+		return false
+	}
+	p := in.Payout
+	if p == nil {
+		return c.Lock == ""
+	}
+	sameAmount := p.AmountMinor == nil && c.AmountMinor == nil ||
+		p.AmountMinor != nil && c.AmountMinor != nil && *p.AmountMinor == *c.AmountMinor && p.Currency == c.Currency
+	return sameAmount && payout.Normalize(p.ID, false) == payout.Normalize(c.PayoutID, false)
+}
