@@ -1,0 +1,84 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/payonce/payonce/internal/audit"
+	"github.com/payonce/payonce/receipts"
+)
+
+// maxAuditFileBytes leaves room for the body of the largest batch.
+const maxAuditFileBytes = 64 << 20
+
+// auditFlags are shared by the commands that verify a bundle.
+type auditFlags struct {
+	keys, root, since, request string
+	replay                     bool
+}
+
+func newAuditFlags(cmd *cobra.Command) *auditFlags {
+	f := new(auditFlags)
+	cmd.Flags().StringVar(&f.keys, "keys", "", "trust the public keys in the `JWKS` file")
+	cmd.Flags().StringVar(&f.root, "root", "", "trust only a key set signed by the root with this `FINGERPRINT`")
+	cmd.Flags().StringVar(&f.since, "since", "", "demand that the log extends the earlier checkpoint in `FILE`")
+	cmd.Flags().BoolVar(&f.replay, "replay", false, "run each recorded policy again on its recorded input")
+	return f
+}
+
+func (f *auditFlags) options() (opts audit.Options, err error) {
+	opts = audit.Options{Root: strings.TrimSpace(f.root), Replay: f.replay}
+	if f.keys == "" && opts.Root == "" {
+		return opts, errors.New("say whom to trust: --keys with the public key set, such as keys/public.jwks, or --root with the root's fingerprint")
+	}
+	if f.keys != "" {
+		if opts.Keys, err = readTrustedKeys(f.keys, opts.Root); err != nil {
+			return opts, fmt.Errorf("--keys: %w", err)
+		}
+	}
+	if f.since != "" {
+		if opts.Since, err = readAuditFile(f.since); err != nil {
+			return opts, fmt.Errorf("--since: %w", err)
+		}
+		opts.Since = append([]byte{}, audit.DecodeText(opts.Since)...) // not nil, even if the file is empty
+	}
+	if f.request != "" {
+		if opts.Request, err = readAuditFile(f.request); err != nil {
+			return opts, fmt.Errorf("--request: %w", err)
+		}
+	}
+	return opts, nil
+}
+
+func readTrustedKeys(path, root string) (*receipts.KeySet, error) {
+	data, err := readAuditFile(path)
+	if err != nil {
+		return nil, err
+	}
+	if root != "" {
+		return receipts.ParseSignedKeySet(audit.DecodeText(data), root)
+	}
+	return receipts.ParseKeySet(audit.DecodeText(data))
+}
+
+func readAuditFile(path string) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = f.Close() }()
+	return readAtMost(f, path)
+}
+
+func readAtMost(r io.Reader, name string) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(r, maxAuditFileBytes+1))
+	if len(data) > maxAuditFileBytes {
+		return nil, fmt.Errorf("%s is larger than %d MiB", name, maxAuditFileBytes>>20)
+	}
+	return data, err
+}
