@@ -31,12 +31,8 @@ const (
 	keysDir     = "keys"
 )
 
-var (
-	//go:embed payonce.yaml.tmpl
-	configTemplate string
-	//go:embed bank.yaml
-	bankProfile string
-)
+//go:embed payonce.yaml.tmpl
+var configTemplate string
 
 // Options change the written payonce.yaml. An empty field keeps its default.
 type Options struct {
@@ -123,7 +119,7 @@ func write(dir, source string) error {
 	if err := errors.Join(
 		create(keysDir+"/.gitignore", "*\n!.gitignore\n!"+keyring.PublicFile+"\n", 0o644),
 		create(keysDir+"/bank.token", BankToken+"\n", 0o600),
-		create(profileFile, bankProfile, 0o644),
+		create(profileFile, BankProfile, 0o644),
 	); err != nil {
 		return err
 	}

@@ -230,6 +230,7 @@ func TestNothingMovesWhileAPartIsDown(t *testing.T) {
 		}
 		if s.Redis != nil {
 			s.Redis.Restart()
+			defer s.Stop() // while this Redis still runs, for the audit
 			testenv.Eventually(t, "the payout to go", func() bool { return s.Pay(p).Status == http.StatusOK })
 			s.WantPayments("inv-1", 1)
 		}

@@ -10,7 +10,6 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/payonce/payonce/internal/admin"
@@ -45,15 +44,10 @@ type Setup struct {
 const AllowAll = "allow := true"
 
 // NoLookup is a Profile for a bank that cannot be asked.
-func NoLookup(profile string) string {
-	head, _, _ := strings.Cut(profile, "    lookup:")
-	return head
-}
+func NoLookup(profile string) string { return setup.WithoutLookup(profile) }
 
 // IgnoresKeys is a Profile for a bank that checks no keys and cannot be asked.
-func IgnoresKeys(profile string) string {
-	return strings.Replace(NoLookup(profile), "checked_for: 24h", "checked_for: 0s", 1)
-}
+func IgnoresKeys(profile string) string { return setup.WithoutKeys(NoLookup(profile)) }
 
 // Everywhere runs a test on both doors and both ledgers.
 func Everywhere(t *testing.T, s Setup, test func(*testing.T, *Stack)) {

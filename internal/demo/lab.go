@@ -1,0 +1,120 @@
+package demo
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/payonce/payonce/internal/config"
+	"github.com/payonce/payonce/internal/ledger"
+	"github.com/payonce/payonce/internal/setup"
+	"github.com/payonce/payonce/internal/sidecar"
+	"github.com/payonce/payonce/internal/testbank"
+	"github.com/payonce/payonce/receipts"
+)
+
+const anyPort = "127.0.0.1:0"
+
+// A lab is two banks and a payonce as `payonce init` sets it up.
+type lab struct {
+	dir     string
+	banks   [2]*testbank.Bank
+	servers [2]*httptest.Server
+	config  *config.Config
+	sidecar *sidecar.Sidecar
+	ledger  ledger.Ledger
+}
+
+func openLab(ctx context.Context) (*lab, error) {
+	dir, err := os.MkdirTemp("", "payonce-demo-")
+	if err != nil {
+		return nil, err
+	}
+	l := &lab{dir: dir}
+	for i := range l.banks {
+		l.banks[i] = testbank.New(testbank.Options{})
+		l.servers[i] = httptest.NewServer(l.banks[i])
+	}
+	if err := l.start(ctx); err != nil {
+		return nil, errors.Join(err, l.close(ctx))
+	}
+	return l, nil
+}
+
+func (l *lab) start(ctx context.Context) (err error) {
+	if l.config, err = setup.Init(l.dir, setup.Options{Listen: anyPort, Metrics: anyPort}); err != nil {
+		return err
+	}
+	template := *l.config.Providers[plainBank]
+	for name, profile := range map[string]string{
+		askableBank: setup.BankProfile,
+		plainBank:   setup.WithoutLookup(setup.BankProfile),
+		secondBank:  setup.WithoutLookup(setup.BankProfile),
+		keylessBank: setup.WithoutKeys(setup.WithoutLookup(setup.BankProfile)),
+	} {
+		p := template
+		p.Name, p.URL, p.Profile = name, l.bankURL(name), filepath.Join(l.dir, name+".yaml")
+		l.config.Providers[name] = &p
+		if err := os.WriteFile(p.Profile, []byte(profile), 0o600); err != nil {
+			return err
+		}
+	}
+	l.sidecar, err = sidecar.Start(ctx, l.config, sidecar.Options{
+		Log:        slog.New(slog.DiscardHandler),
+		WrapLedger: func(opened ledger.Ledger) ledger.Ledger { l.ledger = opened; return opened },
+	})
+	return err
+}
+
+func (l *lab) bankURL(provider string) string {
+	if provider == secondBank {
+		return l.servers[1].URL
+	}
+	return l.servers[0].URL
+}
+
+func (l *lab) doorURL(provider string) string { return "http://" + l.sidecar.DoorAddr(provider) }
+
+// try runs one case on empty banks, and returns their count of payments.
+func (l *lab) try(ctx context.Context, c trial, a *agent) int {
+	for _, bank := range l.banks {
+		bank.Reset()
+	}
+	l.banks[0].IgnoreKeys(c.ignoresKeys)
+	l.banks[0].Inject(c.faults...)
+	if c.ledgerDown {
+		_ = l.ledger.Close()
+	}
+	c.act(ctx, a, c.provider)
+	return l.banks[0].Payments(a.id) + l.banks[1].Payments(a.id)
+}
+
+// verify checks a receipt as an auditor would: with the public keys alone.
+func (l *lab) verify(receipt string) (*receipts.Claims, error) {
+	data, err := os.ReadFile(l.config.PublicKeys)
+	if err != nil {
+		return nil, err
+	}
+	keys, err := receipts.ParseKeySet(data)
+	if err != nil {
+		return nil, err
+	}
+	return keys.Verify(receipt)
+}
+
+func (l *lab) close(ctx context.Context) error {
+	if l.sidecar != nil {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
+		defer cancel()
+		// The last case has closed the ledger already, and the folder goes anyway.
+		_ = l.sidecar.Shutdown(ctx)
+	}
+	for _, server := range l.servers {
+		server.Close()
+	}
+	return os.RemoveAll(l.dir)
+}
