@@ -7,6 +7,7 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"slices"
 
 	"github.com/payonce/payonce/internal/desk"
 )
@@ -16,10 +17,12 @@ type Server struct {
 	desk *desk.Desk
 	log  *slog.Logger
 	mux  *http.ServeMux
+
+	patterns []string
 }
 
-// NewServer returns the API. Whoever can reach it may use it, so it belongs on
-// a socket that only operators can open.
+// NewServer returns the API. It authenticates nobody: a handler in front of it
+// must name the person with desk.WithActor, or the desk refuses the request.
 func NewServer(d *desk.Desk, log *slog.Logger) *Server {
 	s := &Server{desk: d, log: log, mux: http.NewServeMux()}
 	s.routePayouts()
@@ -28,9 +31,17 @@ func NewServer(d *desk.Desk, log *slog.Logger) *Server {
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.mux.ServeHTTP(w, r) }
 
+// Patterns lists the routes, each as "METHOD /path", sorted.
+func (s *Server) Patterns() []string { return slices.Sorted(slices.Values(s.patterns)) }
+
+func (s *Server) route(pattern string, handler http.HandlerFunc) {
+	s.patterns = append(s.patterns, pattern)
+	s.mux.HandleFunc(pattern, handler)
+}
+
 // handle routes a request whose answer is one JSON value.
 func (s *Server) handle(pattern string, answer func(*http.Request) (any, error)) {
-	s.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+	s.route(pattern, func(w http.ResponseWriter, r *http.Request) {
 		v, err := answer(r)
 		if err != nil {
 			s.writeError(w, r, err)
@@ -51,7 +62,7 @@ type line[T any] struct {
 
 // stream routes a request whose answer is JSON Lines.
 func stream[T any](s *Server, pattern string, produce func(*http.Request, func(T) error) error) {
-	s.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+	s.route(pattern, func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/jsonl")
 		encoder, started := json.NewEncoder(w), false
 		err := produce(r, func(item T) error {
@@ -73,10 +84,12 @@ func stream[T any](s *Server, pattern string, produce func(*http.Request, func(T
 const codeUnavailable desk.Code = "unavailable"
 
 var statuses = map[desk.Code]int{
-	desk.Invalid:    http.StatusBadRequest,
-	desk.NotFound:   http.StatusNotFound,
-	desk.Refused:    http.StatusConflict,
-	codeUnavailable: http.StatusServiceUnavailable,
+	desk.Invalid:         http.StatusBadRequest,
+	desk.NotFound:        http.StatusNotFound,
+	desk.Refused:         http.StatusConflict,
+	desk.Unauthenticated: http.StatusUnauthorized,
+	desk.Forbidden:       http.StatusForbidden,
+	codeUnavailable:      http.StatusServiceUnavailable,
 }
 
 func (s *Server) describe(r *http.Request, err error) *desk.Error {

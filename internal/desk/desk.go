@@ -38,6 +38,9 @@ const (
 	Invalid  Code = "invalid"   // the request makes no sense
 	NotFound Code = "not_found" // there is no such thing
 	Refused  Code = "refused"   // the rules do not permit it
+
+	Unauthenticated Code = "unauthenticated" // nobody is signed in
+	Forbidden       Code = "forbidden"       // the person's role does not permit it
 )
 
 // An Error is a request that the desk turned down.
@@ -61,6 +64,9 @@ type Ref struct {
 
 // Find returns the one payout that ref names.
 func (d *Desk) Find(ctx context.Context, ref Ref) (book.Stored, error) {
+	if _, err := Authorize(ctx, Viewer); err != nil {
+		return book.Stored{}, err
+	}
 	if err := payout.CheckID(ref.ID); err != nil {
 		return book.Stored{}, Errorf(Invalid, "%q is not a payout id: %v", ref.ID, err)
 	}

@@ -32,6 +32,9 @@ func (f *Filter) matches(r *payout.Record) bool {
 
 // List visits the payouts that match, in no set order.
 func (d *Desk) List(ctx context.Context, f Filter, visit func(Payout) error) error {
+	if _, err := Authorize(ctx, Viewer); err != nil {
+		return err
+	}
 	for _, state := range f.States {
 		if !slices.Contains(payout.States, state) {
 			return Errorf(Invalid, "%q is not a state; use one of %v", state, payout.States)

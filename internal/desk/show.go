@@ -46,6 +46,9 @@ func (d *Desk) Show(ctx context.Context, ref Ref, askProvider bool) (*Detail, er
 
 // Check asks the provider about a payout now, and acts on the answer.
 func (d *Desk) Check(ctx context.Context, ref Ref) (*Detail, error) {
+	if _, err := Authorize(ctx, Operator); err != nil {
+		return nil, err
+	}
 	s, err := d.Find(ctx, ref)
 	if err != nil {
 		return nil, err

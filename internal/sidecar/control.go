@@ -17,6 +17,8 @@ const (
 
 func (s *Sidecar) startControl() error {
 	settler := s.settler("")
+	s.desk = desk.New(s.config, settler)
+	s.admin = admin.NewServer(s.desk, s.log)
 	for name, on := range s.rails {
 		s.repeat("check payouts at "+name, pollInterval, control.NewPoller(settler, on).Poll)
 	}
@@ -24,5 +26,8 @@ func (s *Sidecar) startControl() error {
 		n, err := s.book.Expire(ctx, s.config.LookalikeWindow, expiriesPerStep)
 		return n == expiriesPerStep, err
 	})
-	return s.serveHTTP("admin", s.config.Admin, admin.NewServer(desk.New(s.config, settler), s.log))
+	return s.serveHTTP("admin", admin.Socket{Address: s.config.Admin}, admin.AsPeer(s.admin))
 }
+
+// Admin returns the admin API, or nil in the gate role.
+func (s *Sidecar) Admin() *admin.Server { return s.admin }

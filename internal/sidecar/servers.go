@@ -35,7 +35,11 @@ type servers struct {
 	failed chan error
 }
 
-func (s *Sidecar) serveHTTP(name string, address config.Address, handler http.Handler) error {
+type listenable interface {
+	Listen() (net.Listener, error)
+}
+
+func (s *Sidecar) serveHTTP(name string, address listenable, handler http.Handler) error {
 	server := &http.Server{
 		Handler: handler, ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: config.MaxHeaderBytes,
 		ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
@@ -54,7 +58,7 @@ func (s *Sidecar) serveGRPC(name string, address config.Address, server *grpc.Se
 	})
 }
 
-func (s *Sidecar) serve(name string, address config.Address, run func(net.Listener) error, stop func(context.Context)) error {
+func (s *Sidecar) serve(name string, address listenable, run func(net.Listener) error, stop func(context.Context)) error {
 	listener, err := address.Listen()
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)

@@ -10,9 +10,11 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/authz"
+	"github.com/payonce/payonce/internal/admin"
 	"github.com/payonce/payonce/internal/book"
 	"github.com/payonce/payonce/internal/config"
 	"github.com/payonce/payonce/internal/control"
+	"github.com/payonce/payonce/internal/desk"
 	"github.com/payonce/payonce/internal/keyring"
 	"github.com/payonce/payonce/internal/ledger"
 	"github.com/payonce/payonce/internal/metrics"
@@ -38,6 +40,8 @@ type Sidecar struct {
 	book    *book.Book
 	rails   rail.Set
 	gate    *authz.Gate // nil in the control role
+	desk    *desk.Desk  // nil in the gate role, as is admin
+	admin   *admin.Server
 
 	servers
 	jobs     sync.WaitGroup

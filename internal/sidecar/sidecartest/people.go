@@ -1,0 +1,20 @@
+package sidecartest
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/payonce/payonce/internal/admin"
+	"github.com/payonce/payonce/internal/config"
+	"github.com/payonce/payonce/internal/desk"
+)
+
+// As returns a client of the node's admin API for a person who has signed in.
+// Node.Admin, by contrast, goes through the socket as the OS user.
+func (n *Node) As(name string, role desk.Role) *admin.Client {
+	n.stack.t.Helper()
+	url := Serve(n.stack.t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		n.Sidecar.Admin().ServeHTTP(w, r.WithContext(desk.WithActor(r.Context(), desk.Actor{Name: name, Role: role})))
+	}))
+	return admin.NewClient(config.Address{Network: "tcp", Addr: strings.TrimPrefix(url, "http://")})
+}
