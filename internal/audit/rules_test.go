@@ -61,7 +61,9 @@ var logs = map[string]struct {
 		p.Decide(receipts.Allow, "replayed", "")
 		p.Hear(receipts.TypeCheck, "answered", "", "failed")
 	}},
-	"rejection": {write: func(w *world, _ *chain) { escalated(w).Act(receipts.TypeApproval, "finance-oncall", "rejected", "failed") }},
+	"rejection": {write: func(w *world, _ *chain) {
+		escalated(w).Act(receipts.TypeApproval, "finance-oncall", "rejected", "failed")
+	}},
 	"rebuild": {write: func(w *world, p *chain) {
 		lost(p)
 		p = w.Payout(p.ID, p.Recipient, p.Amount)

@@ -1,0 +1,222 @@
+"""Verify a payonce receipt or bundle, following docs/receipts.md.
+
+Usage: verify.py JWKS PATH
+
+It checks signatures, roles, revocations, attachments, policies, each payout's
+links and the Merkle proofs. `payonce receipts verify` also checks state
+changes, approvals and batches.
+"""
+
+import base64
+import hashlib
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import jwt
+from jwt.algorithms import OKPAlgorithm
+
+Json = dict[str, Any]
+
+SIGNED_BY = {
+    "decision": {"gate"},
+    "outcome": {"gate", "operator"},
+    "check": {"gate", "operator"},
+    "approval": {"operator"},
+    "operator": {"operator"},
+    "statement": {"log"},
+}
+
+
+class InvalidError(Exception):
+    """What was checked is wrong. The message starts with the cause."""
+
+
+def need(holds: bool, message: str) -> None:
+    if not holds:
+        raise InvalidError(message)
+
+
+def sha256(data: bytes) -> bytes:
+    return hashlib.sha256(data).digest()
+
+
+def unbase64url(text: str) -> bytes:
+    data = base64.urlsafe_b64decode(text + "==")
+    need(base64.urlsafe_b64encode(data).decode().rstrip("=") == text, "format: base64")
+    return data
+
+
+def unique(pairs: list[tuple[str, Any]]) -> Json:
+    need(len(dict(pairs)) == len(pairs), "format: a name is repeated")
+    return dict(pairs)
+
+
+def parse(text: str | bytes) -> Json:
+    parsed: Json = json.loads(text, object_pairs_hook=unique)
+    return parsed
+
+
+def load_keys(path: Path) -> dict[str, Json]:
+    keys = {}
+    for key in parse(path.read_bytes())["keys"]:
+        if key.get("crv") == "Ed25519":
+            core = f'{{"crv":"Ed25519","kty":"OKP","x":"{key["x"]}"}}'
+            kid = base64.urlsafe_b64encode(sha256(core.encode())).decode().rstrip("=")
+            keys[kid] = {"roles": ["gate", "operator", "log"], **key}
+    return keys
+
+
+def verify_receipt(jws: str, keys: dict[str, Json], index: int | None = None) -> Json:
+    header_json, payload, _ = (unbase64url(part) for part in jws.split("."))
+    header = parse(header_json)
+    kid = header.pop("kid")
+    need(header == {"alg": "EdDSA", "typ": "payonce-receipt+jwt"}, "format: header")
+    need(kid in keys, f"unknown_key: {kid}")
+    key = keys[kid]
+    try:
+        jwt.PyJWS().decode(jws, jwt.PyJWK(key, "EdDSA"), algorithms=["EdDSA"])
+    except jwt.InvalidSignatureError as error:
+        raise InvalidError("signature: the receipt was changed") from error
+    claims = parse(payload)
+    need(claims["v"] == 1 and claims["type"] in SIGNED_BY, "format: version or type")
+    if "revoked_at_size" in key:
+        need(index is not None and index < key["revoked_at_size"], f"revoked: {kid}")
+    roles = SIGNED_BY[claims["type"]] & set(key["roles"])
+    need(bool(roles), f"role: {kid} may not sign this type")
+    if roles == {"gate"} and "agent" in key:
+        need(claims.get("agent") == key["agent"], "role: another agent's key")
+    return claims
+
+
+def verify_checkpoint(note: str, keys: dict[str, Json]) -> tuple[str, int, bytes]:
+    body, _, signatures = note.partition("\n\n")
+    origin, size, root = body.split("\n")
+    eddsa = OKPAlgorithm()
+    signed = any(
+        eddsa.verify(
+            f"{body}\n".encode(),
+            eddsa.from_jwk(key),
+            base64.b64decode(line.split()[-1])[4:],
+        )
+        for line in signatures.splitlines()
+        for key in keys.values()
+        if "log" in key["roles"] and "revoked_at_size" not in key
+    )
+    need(signed, "signature: no current log key signed the checkpoint")
+    return origin.removeprefix("payonce/"), int(size), base64.b64decode(root)
+
+
+def node(left: bytes, right: bytes) -> bytes:
+    return sha256(b"\x01" + left + right)
+
+
+def append(peaks: list[bytes], size: int, leaf: bytes) -> None:
+    while size & 1:
+        leaf, size = node(peaks.pop(), leaf), size >> 1
+    peaks.append(leaf)
+
+
+def root_of(peaks: list[bytes]) -> bytes:
+    if len(peaks) > 1:
+        return node(peaks[0], root_of(peaks[1:]))
+    return peaks[0] if peaks else sha256(b"")
+
+
+def root_from_proof(leaf: bytes, index: int, size: int, proof: list[bytes]) -> bytes:
+    if size == 1:
+        need(index == 0 and not proof, "coverage: the proof does not fit")
+        return leaf
+    left = 1 << ((size - 1).bit_length() - 1)
+    if index < left:
+        return node(root_from_proof(leaf, index, left, proof[:-1]), proof[-1])
+    return node(proof[-1], root_from_proof(leaf, index - left, size - left, proof[:-1]))
+
+
+def check_attachments(folder: Path, line: Json, claims: Json) -> None:
+    for kind in ("input", "evidence"):
+        if kind in line:
+            digest = sha256(line[kind].encode()).hex()
+            need(digest == claims.get(f"{kind}_sha256"), f"attachment: {kind}")
+    if digest := claims.get("policy_sha256", ""):
+        policy = folder / "policies" / bytes.fromhex(digest).hex()
+        same = not policy.exists() or sha256(policy.read_bytes()).hex() == digest
+        need(same, "attachment: policy")
+
+
+def follow(chains: dict[str, Json], jws: str, claims: Json, midway: bool) -> None:
+    lock = claims["lock"]
+    rebuilt = claims["type"] == "operator" and claims.get("reason") == "rebuilt"
+    if not rebuilt and (lock in chains or not midway):
+        latest = chains.get(lock, {"state": "new"})
+        linked = claims.get("prev") == latest.get("prev")
+        need(linked and claims["observed"] == latest["state"], f"chain: {lock}")
+    if "change" in claims:
+        chains[lock] = {"prev": sha256(jws.encode()).hex(), "state": claims["state"]}
+
+
+def verify_bundle(folder: Path, keys: dict[str, Json]) -> int:
+    note = (folder / "checkpoint").read_text("utf-8")
+    ledger, size, root = verify_checkpoint(note, keys)
+    statement = verify_receipt((folder / "statement.jws").read_text().strip(), keys)
+    details = statement["details"]
+    need(statement["type"] == "statement" and details["bundle"] == "1", "format")
+    need(base64.b64decode(details["root"]) == root, "statement: another checkpoint")
+    one_payout, first = details["scope"] == "payout", int(details["first"])
+    before = parse((folder / "proofs.json").read_bytes()).get("before", [])
+    peaks = [base64.b64decode(peak) for peak in before]
+    chains: dict[str, Json] = {}
+    last, entries, attachments = first - 1, 0, 0
+    with (folder / "receipts.jsonl").open("rb") as lines:
+        for line in map(parse, lines):
+            index, jws = line["index"], line["receipt"]
+            need(index > last if one_payout else index == last + 1, f"order: {index}")
+            claims = verify_receipt(jws, keys, index)
+            need(claims["ledger"] == ledger, f"other_ledger: entry {index}")
+            check_attachments(folder, line, claims)
+            if "lock" in claims:
+                follow(chains, jws, claims, first > 0)
+            leaf = sha256(b"\x00" + jws.encode())
+            if one_payout:
+                proof = [base64.b64decode(step) for step in line.get("proof", [])]
+                proved = root_from_proof(leaf, index, size, proof) == root
+                need(proved and claims["lock"] == statement["lock"], "coverage: proof")
+            else:
+                append(peaks, index, leaf)
+            last, entries = index, entries + 1
+            attachments += ("input" in line) + ("evidence" in line)
+    need(entries == int(details["entries"]), "coverage: entries are missing")
+    need(attachments == int(details["attachments"]), "attachment: some are missing")
+    if one_payout:
+        prev = chains.get(statement["lock"], {}).get("prev")
+        need(prev == statement.get("prev"), "statement: another latest change")
+    else:
+        need(root_of(peaks) == root, "coverage: not the checkpoint's entries")
+    return entries
+
+
+def main(arguments: list[str]) -> int:
+    try:
+        jwks, path = map(Path, arguments)
+        keys = load_keys(jwks)
+    except (OSError, ValueError, KeyError) as error:
+        print(f"usage: verify.py JWKS PATH ({error})", file=sys.stderr)
+        return 2
+    try:
+        if path.is_dir():
+            print(f"valid: a bundle of {verify_bundle(path, keys)} receipts")
+        else:
+            claims = verify_receipt(path.read_text("utf-8-sig").strip(), keys)
+            print(f"valid: {json.dumps(claims)}")
+    except InvalidError as error:
+        print(f"invalid: {error}")
+        return 1
+    except (OSError, ValueError, LookupError, TypeError, jwt.PyJWTError) as error:
+        print(f"invalid: format: {error!r}")
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

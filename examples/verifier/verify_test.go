@@ -1,0 +1,76 @@
+package verifier_test
+
+import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/payonce/payonce/internal/archive"
+	"github.com/payonce/payonce/internal/archive/archivetest"
+	"github.com/payonce/payonce/internal/keyring"
+	"github.com/payonce/payonce/internal/testenv"
+)
+
+func expect(t *testing.T, jwks, path, want string) {
+	t.Helper()
+	cmd := exec.Command(filepath.Join(testenv.Root(t), ".tools", "venv", "bin", "python"), "verify.py", jwks, path)
+	out, err := cmd.CombinedOutput()
+	if cmd.ProcessState == nil {
+		t.Fatalf("%v; run make test, which installs Python's packages", err)
+	}
+	if !strings.HasPrefix(string(out), want) || (err == nil) != strings.HasPrefix(want, "valid") {
+		t.Errorf("%s: want %q, got %q, %v", path, want, out, err)
+	}
+}
+
+func save(path string, data []byte) string {
+	archivetest.Check(os.WriteFile(path, data, 0o600))
+	return path
+}
+
+func TestVectors(t *testing.T) {
+	var vectors struct {
+		JWKS     json.RawMessage
+		Receipts []struct{ Name, JWS, Refused string }
+	}
+	archivetest.Check(json.Unmarshal(archivetest.Must(os.ReadFile("../../receipts/testdata/vectors.json")), &vectors))
+	dir := t.TempDir()
+	jwks := save(filepath.Join(dir, "jwks"), vectors.JWKS)
+	for _, vector := range vectors.Receipts {
+		want := "valid"
+		if vector.Refused != "" {
+			want = "invalid: " + vector.Refused
+		}
+		expect(t, jwks, save(filepath.Join(dir, vector.Name), []byte(vector.JWS)), want)
+	}
+	expect(t, "public.jwks", "bundle", "valid: a bundle of 11")
+}
+
+func TestBundles(t *testing.T) {
+	w := archivetest.New(t)
+	start, jwks := w.Now, w.KeyPath(keyring.PublicFile)
+	troubled, _ := w.Story()
+	expect(t, jwks, w.Export(archive.Selection{}), "valid: a bundle of 11")
+	expect(t, jwks, w.Export(archive.Selection{From: start.Add(3 * time.Second)}), "valid: a bundle of 8")
+	expect(t, jwks, w.Export(archive.Selection{Lock: troubled.Lock()}), "valid: a bundle of 8")
+	expect(t, jwks, "bundle", "invalid: signature")
+
+	for _, tc := range []struct{ lock, pattern, replacement, want string }{
+		{"", `{"index":6,.*\n`, "", "order"},
+		{"", `{"index":10,.*\n`, "", "coverage"},
+		{"", "acct_south", "acct_thief", "attachment"},
+		{troubled.Lock(), `"index":6,`, `"index":5,`, "coverage"},
+	} {
+		dir := w.Export(archive.Selection{Lock: tc.lock})
+		path := filepath.Join(dir, "receipts.jsonl")
+		save(path, regexp.MustCompile(tc.pattern).ReplaceAll(archivetest.Must(os.ReadFile(path)), []byte(tc.replacement)))
+		expect(t, jwks, dir, "invalid: "+tc.want)
+	}
+	w.Payout(troubled.ID, troubled.Recipient, 1).Allow("new")
+	expect(t, jwks, w.Export(archive.Selection{}), "invalid: chain")
+}
