@@ -42,9 +42,12 @@ func (g *Gate) ExtAuthz() *grpc.Server {
 		// Long-lived workers spare each call the growing of a new stack.
 		grpc.NumStreamWorkers(uint32(max(64, runtime.GOMAXPROCS(0)))), //nolint:gosec // A count of cores is small.
 	)
-	authv3.RegisterAuthorizationServer(server, extAuthz{gate: g})
+	authv3.RegisterAuthorizationServer(server, g.Authorization())
 	return server
 }
+
+// Authorization returns the service that ExtAuthz serves.
+func (g *Gate) Authorization() authv3.AuthorizationServer { return extAuthz{gate: g} }
 
 type extAuthz struct {
 	authv3.UnimplementedAuthorizationServer

@@ -42,7 +42,9 @@ func (g *Gate) issue(t *ticket, req *request, hold *hold) {
 	t.decided.Header = nil
 	lifetime := rail.SendWindow
 	if t.send != nil {
-		lifetime = time.Until(t.sendBy)
+		// A late ticket must not expire while the door redeems it: the relay
+		// checks the time itself.
+		lifetime = max(time.Until(t.sendBy), time.Millisecond)
 	}
 	g.tickets.mu.Lock()
 	defer g.tickets.mu.Unlock()

@@ -8,7 +8,7 @@ package book
 import (
 	"context"
 	"errors"
-	"hash/maphash"
+	"hash/crc32"
 	"sync/atomic"
 
 	"github.com/payonce/payonce/internal/ledger"
@@ -26,13 +26,12 @@ type Book struct {
 	switches atomic.Pointer[ledger.Record]
 	// turns queues updates that keep colliding on one record.
 	turns [64]chan struct{}
-	seed  maphash.Seed
 }
 
 // New returns a book whose receipts are signed by the key that signer returns
 // at the time.
 func New(l ledger.Ledger, namespace string, signer func() *receipts.Signer) *Book {
-	b := &Book{Ledger: l, Namespace: namespace, signer: signer, seed: maphash.MakeSeed()}
+	b := &Book{Ledger: l, Namespace: namespace, signer: signer}
 	b.switches.Store(&ledger.Record{Key: switchesKey})
 	for i := range b.turns {
 		b.turns[i] = make(chan struct{}, 1)
@@ -86,7 +85,7 @@ func (b *Book) Update(ctx context.Context, change func(*Tx) error) error {
 			}
 		}
 		if conflicts == conflictsBeforeQueue {
-			turn := b.turns[maphash.String(b.seed, conflict.Current[0].Key)%uint64(len(b.turns))]
+			turn := b.turns[crc32.ChecksumIEEE([]byte(conflict.Current[0].Key))%uint32(len(b.turns))]
 			select {
 			case turn <- struct{}{}:
 				defer func() { <-turn }() //nolint:gocritic,revive // This branch runs once.

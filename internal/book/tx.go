@@ -3,6 +3,8 @@ package book
 import (
 	"context"
 	"crypto/rand"
+	"maps"
+	"slices"
 
 	"github.com/payonce/payonce/internal/ledger"
 	"github.com/payonce/payonce/internal/payout"
@@ -177,7 +179,7 @@ func (tx *Tx) finish() (*ledger.Txn, error) {
 		return nil, nil //nolint:nilnil // Nothing to commit is no error.
 	}
 	txn.Expect = make([]ledger.Expectation, 0, len(tx.expected))
-	for key := range tx.expected {
+	for _, key := range slices.Sorted(maps.Keys(tx.expected)) {
 		txn.Expect = append(txn.Expect, ledger.Expectation{Key: key, Version: tx.known[key].Version})
 	}
 	return txn, nil

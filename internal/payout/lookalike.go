@@ -1,6 +1,7 @@
 package payout
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 	"time"
@@ -83,7 +84,7 @@ func (l *Lookalikes) Others(own map[Lock]bool) int {
 // Add notes that the given payouts were sent just now.
 func (l *Lookalikes) Add(sent map[Lock]bool, now Instant) {
 	l.Members = slices.DeleteFunc(l.Members, func(m Lookalike) bool { return sent[m.Lock] })
-	for lock := range sent {
+	for _, lock := range slices.Sorted(maps.Keys(sent)) {
 		l.Members = append(l.Members, Lookalike{Lock: lock, Sent: now})
 	}
 }

@@ -21,7 +21,8 @@ type Breaker struct {
 	until    time.Time
 }
 
-func newBreaker(settings config.Breaker) *Breaker { return &Breaker{settings: settings} }
+// NewBreaker returns a breaker that lets payouts through.
+func NewBreaker(settings config.Breaker) *Breaker { return &Breaker{settings: settings} }
 
 // Open reports whether the provider counts as down.
 func (b *Breaker) Open() bool {

@@ -68,7 +68,7 @@ func open(p *config.Provider, b *book.Book, transport http.RoundTripper) (*Rail,
 	if err != nil {
 		return nil, fmt.Errorf("provider %s: %w", p.Name, err)
 	}
-	return &Rail{Client: client, Config: p, Breaker: newBreaker(p.Breaker)}, nil
+	return &Rail{Client: client, Config: p, Breaker: NewBreaker(p.Breaker)}, nil
 }
 
 // Kinds lists the kinds of payout that the rails can make.

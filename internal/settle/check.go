@@ -3,7 +3,7 @@ package settle
 import (
 	"context"
 	"errors"
-	"math/rand/v2"
+	"hash/crc32"
 	"time"
 
 	"github.com/payonce/payonce/internal/book"
@@ -197,21 +197,22 @@ func schedule(tx *book.Tx, r *payout.Record, on *rail.Rail, result string) {
 	case r.State == payout.Unknown && result == NoLookup:
 		tx.Place(due, member, r.Issue.ReconcileAt)
 	case r.State == payout.Unknown:
-		tx.Place(due, member, min(tx.Now.Add(jitter(age/2, minRecheck, maxRecheck)), r.Issue.ReconcileAt))
+		tx.Place(due, member, min(tx.Now.Add(jitter(r.Lock, age/2, minRecheck, maxRecheck)), r.Issue.ReconcileAt))
 	case r.State.Unresolved() && result != NoLookup:
-		tx.Place(due, member, tx.Now.Add(jitter(age/2, minRecheck, maxRecheck)))
+		tx.Place(due, member, tx.Now.Add(jitter(r.Lock, age/2, minRecheck, maxRecheck)))
 	case r.State.Unresolved():
 		tx.Unplace(due, member)
 	case result != NoLookup && r.Watched() && (age < on.Config.WatchPaidFor || r.Alarmed()):
-		tx.Place(watch, member, tx.Now.Add(jitter(2*age, minRewatch, maxRewatch)))
+		tx.Place(watch, member, tx.Now.Add(jitter(r.Lock, 2*age, minRewatch, maxRewatch)))
 	default:
 		tx.Unplace(watch, member)
 	}
 }
 
 // jitter bounds a wait and adds up to a quarter, so that the payouts of one
-// outage do not all come due together.
-func jitter(wait, least, most time.Duration) time.Duration {
+// outage do not all come due together. It is not random, so that a run repeats.
+func jitter(lock payout.Lock, wait, least, most time.Duration) time.Duration {
 	wait = min(max(wait, least), most)
-	return wait + rand.N(wait/4) //nolint:gosec // Spreading load needs no secrecy.
+	const parts = 1 << 10
+	return wait + wait/4/parts*time.Duration(crc32.ChecksumIEEE([]byte(lock))%parts)
 }
