@@ -3,17 +3,16 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/payonce/payonce/internal/audit"
 	"github.com/payonce/payonce/internal/bundle"
+	"github.com/payonce/payonce/internal/progress"
 	"github.com/payonce/payonce/internal/text"
 	"github.com/payonce/payonce/receipts"
 )
@@ -64,24 +63,11 @@ func bundleDir(path string) (string, bool) {
 }
 
 func verifyBundle(cmd *cobra.Command, dir string, opts audit.Options) (*audit.Result, error) {
-	if term.IsTerminal(int(os.Stderr.Fd())) {
-		opts.Progress = progressBar(cmd.ErrOrStderr())
-		defer cmd.PrintErr("\r\x1b[K")
-	}
+	bar := progress.New(cmd.ErrOrStderr(), "verifying")
+	defer bar.Close()
+	opts.Progress = bar.Set
 	result, err := audit.Verify(cmd.Context(), os.DirFS(dir), opts)
 	return result, asFinding(err)
-}
-
-func progressBar(w io.Writer) func(done, total int64) {
-	const width, interval = 30, 100 * time.Millisecond
-	var drawn time.Time
-	return func(done, total int64) {
-		if total == 0 || time.Since(drawn) < interval {
-			return
-		}
-		drawn, done = time.Now(), min(done, total)
-		_, _ = fmt.Fprintf(w, "\r[%-*s] %3d%%  %d of %d receipts", width, strings.Repeat("=", int(width*done/total)), 100*done/total, done, total)
-	}
 }
 
 func verifySingle(cmd *cobra.Command, path string, opts audit.Options) (*audit.Single, error) {

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"golang.org/x/mod/sumdb/tlog"
 
@@ -22,6 +23,7 @@ import (
 	"github.com/payonce/payonce/internal/keyring"
 	"github.com/payonce/payonce/internal/ledger"
 	"github.com/payonce/payonce/internal/ledger/ledgertest"
+	"github.com/payonce/payonce/internal/ledger/redistest"
 	"github.com/payonce/payonce/receipts"
 )
 
@@ -195,8 +197,14 @@ func testRacingControls(t *testing.T, w *archivetest.World, store archive.Store)
 }
 
 func TestRacingControlsSignNoFork(t *testing.T) {
-	w := newWorld(t)
-	testRacingControls(t, w, w.Store)
+	for _, url := range []string{"file:" + filepath.Join(t.TempDir(), "ledger.db"), redistest.Start(t).URL} {
+		w, opts := newWorld(t), ledger.Options{URL: url, Timeout: time.Minute}
+		must(ledger.Create(t.Context(), opts))
+		w.Ledger = must(ledger.Open(t.Context(), opts))
+		must(w.Ledger.Check(t.Context()))
+		testRacingControls(t, w, w.Store)
+		check(w.Ledger.Close())
+	}
 }
 
 func TestAnIdleSyncLeavesTheStoreAlone(t *testing.T) {
@@ -212,34 +220,23 @@ func TestAnIdleSyncLeavesTheStoreAlone(t *testing.T) {
 	}
 }
 
-// impostor is a ledger that answers to another's id.
-type impostor struct {
-	ledger.Ledger
-	id string
-}
-
-func (i impostor) Check(ctx context.Context) (ledger.Status, error) {
-	status, err := i.Ledger.Check(ctx)
-	status.ID = i.id
-	return status, err
-}
-
 func TestALedgerThatIsNotTheArchivesIsStopped(t *testing.T) {
-	for want, tc := range map[string]struct {
+	for _, tc := range []struct {
+		want    string
 		sameID  bool
 		payouts int
 	}{
-		"the archive comes from ledger":       {false, 0},
-		"has 4 entries, but 6 were already":   {true, 2},
-		"entry 5 of its log is not the one":   {true, 3},
-		"entry 5 of its log is not the one t": {true, 9},
+		{"the archive comes from ledger", false, 0},
+		{"has 4 entries, but 6 were already", true, 2},
+		{"entry 5 of its log is not the one", true, 3},
+		{"entry 5 of its log is not the one", true, 9},
 	} {
-		w := newWorld(t)
+		w, want := newWorld(t), tc.want
 		log := pay(w, 3)
 		check(w.Archiver.Sync(t.Context()))
 		id := w.Ledger.Status().ID
 		if w.Ledger = ledgertest.NewMemory(); tc.sameID {
-			w.Ledger = impostor{w.Ledger, id}
+			w.Ledger = archivetest.WithID(w.Ledger, id)
 		}
 		pay(w, tc.payouts)
 		a := newArchiver(w.Store, w.Config())

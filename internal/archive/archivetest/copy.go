@@ -1,0 +1,46 @@
+package archivetest
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/payonce/payonce/internal/archive"
+	"github.com/payonce/payonce/internal/keyring"
+	"github.com/payonce/payonce/internal/ledger"
+	"github.com/payonce/payonce/internal/ledger/ledgertest"
+	"github.com/payonce/payonce/receipts"
+)
+
+type renamed struct {
+	ledger.Ledger
+	id string
+}
+
+// WithID returns a ledger whose Check gives another's id.
+func WithID(l ledger.Ledger, id string) ledger.Ledger { return renamed{l, id} }
+
+func (r renamed) Check(ctx context.Context) (ledger.Status, error) {
+	status, err := r.Ledger.Check(ctx)
+	status.ID = r.id
+	return status, err
+}
+
+// BundleOf returns the folder of a bundle of a whole log, which is not empty
+// and was signed with the keys in keysDir. It also works in a test's clean-up.
+func BundleOf(tb testing.TB, keysDir string, log []receipts.Entry) string {
+	ctx, dir := context.Background(), tb.TempDir()
+	first, _, err := receipts.Peek(log[0].Receipt)
+	Check(err)
+	copied := WithID(ledgertest.NewMemory(), first.Ledger)
+	for _, entry := range log {
+		Must(copied.Commit(ctx, &ledger.Txn{Entries: [][]byte{Must(entry.MarshalBinary())}}))
+	}
+	archiver := archive.NewArchiver(Must(archive.OpenFolder(filepath.Join(dir, "archive"))), archive.Config{
+		Ledger: copied, Namespace: first.Namespace, Keys: Must(keyring.Open(filepath.Join(keysDir, keyring.SigningFile))),
+	})
+	jwks := Must(os.ReadFile(filepath.Join(keysDir, keyring.PublicFile)))
+	Check(archiver.ExportDir(ctx, filepath.Join(dir, "bundle"), archive.Selection{}, jwks))
+	return filepath.Join(dir, "bundle")
+}
