@@ -1,9 +1,11 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 	"time"
 
@@ -66,6 +68,9 @@ func filterQuery(f desk.Filter) url.Values {
 			query.Set(name, t.Format(time.RFC3339Nano))
 		}
 	}
+	if f.Limit != 0 {
+		query.Set("limit", strconv.Itoa(f.Limit))
+	}
 	return query
 }
 
@@ -79,5 +84,15 @@ func parseFilter(query url.Values) (desk.Filter, error) {
 			return f, desk.Errorf(desk.Invalid, "%s is not a time such as 2026-01-31T00:00:00Z", name)
 		}
 	}
-	return f, nil
+	var err error
+	f.Limit, err = limitOf(query)
+	return f, err
+}
+
+func limitOf(query url.Values) (int, error) {
+	limit, err := strconv.Atoi(cmp.Or(query.Get("limit"), "0"))
+	if err != nil {
+		return 0, desk.Errorf(desk.Invalid, "limit is not a whole number")
+	}
+	return limit, nil
 }

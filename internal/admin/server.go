@@ -26,6 +26,8 @@ type Server struct {
 func NewServer(d *desk.Desk, log *slog.Logger) *Server {
 	s := &Server{desk: d, log: log, mux: http.NewServeMux()}
 	s.routePayouts()
+	s.routeActions()
+	s.routeHalts()
 	return s
 }
 

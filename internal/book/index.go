@@ -42,6 +42,9 @@ func footprintOf(r *payout.Record) (f footprint) {
 	if r.Alarmed() {
 		f.places = append(f.places, place{AlarmsIndex, r.Duplicates[0].Seen})
 	}
+	if r.Recalling() {
+		f.places = append(f.places, place{RecallsIndex, r.Recall().At})
+	}
 	switch provider := issue.Call.Provider; {
 	case provider == "":
 	case r.State == payout.InFlight:

@@ -8,14 +8,15 @@ import (
 
 // The keys of the ledger's records. They are part of the stored format.
 const (
-	switchesKey     = "switches"
-	payoutPrefix    = "p/"
-	intentPrefix    = "i/"
-	keyOwnerPrefix  = "k/"
-	lookalikePrefix = "l/"
-	replyPrefix     = "r/"
-	linkPrefix      = "s/"
-	leasePrefix     = "lease/"
+	switchesKey      = "switches"
+	payoutPrefix     = "p/"
+	intentPrefix     = "i/"
+	keyOwnerPrefix   = "k/"
+	lookalikePrefix  = "l/"
+	replyPrefix      = "r/"
+	linkPrefix       = "s/"
+	leasePrefix      = "lease/"
+	resolutionPrefix = "resolved/"
 )
 
 // PayoutKey is the key of a payout.Record.
@@ -47,6 +48,10 @@ func LinkKey(provider, step, reference string) string {
 	return short(linkPrefix, payout.Hash(provider, step, reference))
 }
 
+// ResolutionKey is the key of the time at which a row of a file of resolutions
+// was applied.
+func ResolutionKey(row payout.Digest) string { return short(resolutionPrefix, row) }
+
 // shortBytes of a digest are enough, and Redis holds every key in memory.
 const shortBytes = 16
 
@@ -58,6 +63,8 @@ const (
 	RequestsIndex = "requests"
 	// AlarmsIndex holds the payouts with a duplicate that is not recovered.
 	AlarmsIndex = "alarms"
+	// RecallsIndex holds the payouts whose own payment is asked back, since when.
+	RecallsIndex = "recalls"
 	// ExpiryIndex holds the keys of replies and lookalike sets, by when they
 	// may be dropped. No payout is ever in it.
 	ExpiryIndex = "expiry"

@@ -64,21 +64,29 @@ func (tx *Tx) Changed(r *payout.Record) bool {
 // the record has changed, the receipt becomes the chain's next link and the
 // record is staged with it.
 func (tx *Tx) Record(r *payout.Record, claims *receipts.Claims, attachments ...receipts.Attachment) string {
+	var jws string
+	tx.RecordHolding(r, claims, &jws, attachments...)
+	return jws
+}
+
+// RecordHolding is Record for a change that holds its own receipt, as an
+// approval does. It puts the receipt in *jws before it stages the record.
+func (tx *Tx) RecordHolding(r *payout.Record, claims *receipts.Claims, jws *string, attachments ...receipts.Attachment) {
 	t := tx.payouts[r.Lock]
 	claims.Lock, claims.Kind = string(r.Lock), r.Lock.Kind()
 	claims.Observed, claims.State, claims.Prev = string(t.state), string(r.State), r.Prev.String()
 	if !tx.Changed(r) {
-		return tx.Sign(claims, attachments...)
+		*jws = tx.Sign(claims, attachments...)
+		return
 	}
 	r.Change++
 	claims.Change = r.Change
-	jws := tx.Sign(claims, attachments...)
-	r.Prev = sha256.Sum256([]byte(jws))
+	*jws = tx.Sign(claims, attachments...)
+	r.Prev = sha256.Sum256([]byte(*jws))
 	value, err := encode(r)
 	tx.Fail(err)
 	t.state, t.encoded, t.changed = r.State, value, true
 	tx.write(PayoutKey(r.Lock), value)
-	return jws
 }
 
 // About returns claims that describe a payout's latest call.

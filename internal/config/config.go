@@ -57,6 +57,7 @@ type Config struct {
 	LookalikeWindow time.Duration        `yaml:"lookalike_window"`
 	Log             Log                  `yaml:"log"`
 	Limits          Limits               `yaml:"limits"`
+	Approvals       Approvals            `yaml:"approvals"`
 	Providers       map[string]*Provider `yaml:"providers"`
 }
 
@@ -75,6 +76,7 @@ func defaults() *Config {
 		LookalikeWindow: 24 * time.Hour,
 		Log:             defaultLog,
 		Limits:          defaultLimits,
+		Approvals:       defaultApprovals,
 	}
 }
 
@@ -132,6 +134,7 @@ func (cfg *Config) check(c *checker) {
 	cfg.Ledger.check(c)
 	cfg.Log.check(c)
 	cfg.Limits.check(c)
+	cfg.Approvals.check(c)
 	cfg.checkProviders(c)
 	cfg.checkListeners(c)
 }

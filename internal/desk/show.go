@@ -60,7 +60,7 @@ func (d *Desk) Check(ctx context.Context, ref Ref) (*Detail, error) {
 	if err != nil {
 		return nil, err
 	}
-	detail, err := d.Show(ctx, Ref{s.ID, s.Lock.Kind()}, false)
+	detail, err := d.reread(ctx, s)
 	if err != nil {
 		return nil, err
 	}

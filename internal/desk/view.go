@@ -38,6 +38,7 @@ type Payout struct {
 	ResolvedBy     string        `json:"resolved_by,omitempty"`
 	Request        *Request      `json:"request,omitempty"`
 	Duplicates     []Duplicate   `json:"duplicates,omitempty"`
+	Return         *Return       `json:"return,omitempty"`
 	// Version changes with every change to the record.
 	Version string `json:"version"`
 }
@@ -49,6 +50,7 @@ type Request struct {
 	Approvers  int       `json:"approvers"`
 	ApprovedBy []string  `json:"approved_by"` // approvals that have not expired
 	Rejected   bool      `json:"rejected"`
+	InBatch    bool      `json:"in_batch,omitempty"`
 }
 
 // A Duplicate is a second payment for a payout.
@@ -60,7 +62,15 @@ type Duplicate struct {
 	Owner     string          `json:"owner,omitempty"`
 }
 
-func versionText(v ledger.Version) string { return fmt.Sprintf("%016x", uint64(v)) }
+// A Return is the taking back of a payout's own payment.
+type Return struct {
+	Standing payout.Standing `json:"standing"`
+	Owner    string          `json:"owner,omitempty"`
+	Since    time.Time       `json:"since"`
+}
+
+// versionText starts with a letter, so that no spreadsheet takes it for a number.
+func versionText(v ledger.Version) string { return fmt.Sprintf("v%016x", uint64(v)) }
 
 // View describes a stored payout.
 func (d *Desk) View(s book.Stored) Payout {
@@ -83,12 +93,16 @@ func (d *Desk) View(s book.Stored) Payout {
 	}
 	if q := s.Request; q != nil {
 		p.Request = &Request{Reasons: q.Reasons, At: q.At.Time(), Approvers: q.Approvers, ApprovedBy: []string{}, Rejected: !s.Waiting()}
+		p.Request.InBatch = !q.Call.Batch.IsZero()
 		for _, a := range q.Standing(now) {
 			p.Request.ApprovedBy = append(p.Request.ApprovedBy, a.Actor)
 		}
 	}
 	for _, e := range s.Duplicates {
 		p.Duplicates = append(p.Duplicates, Duplicate{e.Reference, e.Amount, e.Seen.Time(), e.Standing, e.Owner})
+	}
+	if recall := s.Recall(); recall != nil {
+		p.Return = &Return{recall.Standing, recall.Owner, recall.At.Time()}
 	}
 	return p
 }

@@ -34,8 +34,10 @@ func (r *Record) Alarmed() bool {
 	return slices.ContainsFunc(r.Duplicates, func(e Extra) bool { return e.Standing != DuplicateRecovered })
 }
 
+// isDuplicate also holds for a recalled payment, which is just as much accounted for.
 func (r *Record) isDuplicate(item *Item) bool {
-	return slices.ContainsFunc(r.Duplicates, func(e Extra) bool { return sameSet(e.Reference, item.Reference) })
+	return r.recalled(item.Reference) ||
+		slices.ContainsFunc(r.Duplicates, func(e Extra) bool { return sameSet(e.Reference, item.Reference) })
 }
 
 // raise sounds the duplicate alarm for an item, once.

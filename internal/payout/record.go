@@ -76,7 +76,8 @@ type Record struct {
 	Request  *Request `cbor:"10,keyasint,omitempty"` // the latest escalation
 	Rejected []Digest `cbor:"11,keyasint,omitempty"` // arguments that a person turned down
 
-	Duplicates []Extra `cbor:"12,keyasint,omitempty"`
+	Duplicates []Extra  `cbor:"12,keyasint,omitempty"`
+	Recalls    []Recall `cbor:"20,keyasint,omitempty"`
 }
 
 // NewRecord returns the record of a payout that the ledger has never seen.

@@ -26,6 +26,9 @@ func (r *Record) Resolve(res Resolution, quietPeriod time.Duration, now Instant)
 	case res.As == Failed && r.State.Free():
 		return errors.New("no money has moved; reject the escalation instead")
 	}
+	if err := r.checkRecalls(res); err != nil {
+		return err
+	}
 	if r.Issue == nil {
 		// It was paid by other means before payonce ever sent it.
 		r.Issue = &Issue{Call: *r.Latest()}

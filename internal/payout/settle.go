@@ -145,7 +145,7 @@ func (r *Record) weigh(own *Item, others []*Item, terms Terms, now Instant) {
 		}
 	}
 	switch {
-	case r.State == Reversed:
+	case r.State == Reversed || r.Recall() != nil:
 	case own != nil:
 		r.accept(own, terms, now)
 	case stray && r.State != InFlight && r.State != Paid && r.State != Pending:
@@ -203,6 +203,9 @@ func (r *Record) settle(state State, now Instant) {
 
 // fail frees the payout, unless another payment for it is known to exist.
 func (r *Record) fail(now Instant) {
+	if r.Recall() != nil {
+		return
+	}
 	if r.Alarmed() || r.Issue.Cause == CauseStrayItem {
 		r.reconcile(CauseStrayItem, now)
 		return

@@ -1,0 +1,113 @@
+package desk
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/payonce/payonce/internal/book"
+	"github.com/payonce/payonce/internal/money"
+	"github.com/payonce/payonce/internal/payout"
+)
+
+// A Need says why a payout wants a person.
+type Need string
+
+// The needs, most pressing first. A payout that has several shows the first.
+const (
+	NeedDuplicate      Need = "duplicate"      // a second payment is still out
+	NeedReconciliation Need = "reconciliation" // only a person can tell its outcome
+	NeedApproval       Need = "approval"
+	NeedReturn         Need = "return"  // its payment was asked back, and has not come
+	NeedUnknown        Need = "unknown" // it has been unknown for long
+)
+
+// longUnknown is how long retries and lookups get before a person is shown an
+// unknown payout.
+const longUnknown = 15 * time.Minute
+
+// A Task is a payout that needs a person.
+type Task struct {
+	Payout
+	Need         Need      `json:"need"`
+	WaitingSince time.Time `json:"waiting_since"`
+}
+
+// An Agenda is what needs a person now. Its counts and sums cover all tasks,
+// also those beyond the limit.
+type Agenda struct {
+	Tasks   []Task       `json:"tasks"` // oldest first
+	Total   int          `json:"total"`
+	Counts  map[Need]int `json:"counts"`
+	AtStake []Total      `json:"at_stake"` // by currency
+}
+
+// Attention returns the agenda, with up to limit tasks; 0 is MaxLimit.
+func (d *Desk) Attention(ctx context.Context, limit int) (*Agenda, error) {
+	if _, err := Authorize(ctx, Viewer); err != nil {
+		return nil, err
+	}
+	if err := checkLimit(limit); err != nil {
+		return nil, err
+	}
+	oldest := top[Task]{limit: cmp.Or(limit, MaxLimit), order: func(a, b Task) int {
+		return cmp.Or(a.WaitingSince.Compare(b.WaitingSince), cmp.Compare(a.ID, b.ID))
+	}}
+	agenda, now := &Agenda{Counts: map[Need]int{}}, d.book.Now()
+	var atStake Tally
+	indexes := []string{
+		book.RequestsIndex, book.StateIndex(payout.Unknown), book.StateIndex(payout.NeedsReconciliation), book.AlarmsIndex, book.RecallsIndex,
+	}
+	err := d.book.EachAmong(ctx, indexes, func(s book.Stored) error {
+		need, since := needOf(s.Record, now)
+		if need == "" {
+			return nil
+		}
+		task := Task{d.View(s), need, since.Time()}
+		oldest.add(task)
+		agenda.Total++
+		agenda.Counts[need]++
+		for _, amount := range task.stakes() {
+			atStake.add(Total{}, amount)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	agenda.Tasks, agenda.AtStake = oldest.sorted(), atStake.Totals()
+	return agenda, nil
+}
+
+func needOf(r *payout.Record, now payout.Instant) (Need, payout.Instant) {
+	for _, e := range r.Duplicates {
+		if e.Standing != payout.DuplicateRecovered {
+			return NeedDuplicate, e.Seen
+		}
+	}
+	switch {
+	case r.State == payout.NeedsReconciliation:
+		return NeedReconciliation, r.Since
+	case r.Waiting() && !r.Request.Approved(now):
+		return NeedApproval, r.Request.At
+	case r.Recalling():
+		return NeedReturn, r.Recall().At
+	// Each resend starts the state anew, so count from the first send.
+	case r.State == payout.Unknown && now.Sub(r.Issue.FirstSend) >= longUnknown:
+		return NeedUnknown, r.Issue.FirstSend
+	}
+	return "", 0
+}
+
+// stakes returns the money that a task is about.
+func (t *Task) stakes() (amounts []money.Amount) {
+	if t.Need != NeedDuplicate {
+		return []money.Amount{t.amount()}
+	}
+	for _, e := range t.Duplicates {
+		if e.Standing != payout.DuplicateRecovered {
+			amounts = append(amounts, *cmp.Or(e.Amount, new(t.amount())))
+		}
+	}
+	return amounts
+}

@@ -1,0 +1,163 @@
+package desk
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/payonce/payonce/internal/book"
+	"github.com/payonce/payonce/internal/payout"
+)
+
+// MaxRows bounds a list of resolutions, which is stored in one commit.
+const MaxRows = 5000
+
+// A Row is one resolution of a list.
+type Row struct {
+	Number int `json:"row"` // as the person's spreadsheet counts
+	Ref
+	Resolution
+}
+
+// What becomes of a row.
+const (
+	RowResolves  = "resolves"
+	RowUnchanged = "unchanged"
+	RowRefused   = "refused"
+)
+
+// A RowResult says what a row does, or would do.
+type RowResult struct {
+	Number int `json:"row"`
+	Ref
+	From    payout.State `json:"from,omitempty"`
+	As      payout.State `json:"as"`
+	Result  string       `json:"result"`
+	Lookup  string       `json:"lookup,omitempty"` // what came of asking the provider
+	Message string       `json:"message,omitempty"`
+}
+
+// A Clearing is the result of a list of resolutions.
+type Clearing struct {
+	// Applied is false after a dry run, and if any row is refused. Nothing has
+	// changed then.
+	Applied   bool        `json:"applied"`
+	Resolved  int         `json:"resolved"`
+	Unchanged int         `json:"unchanged"`
+	Refused   int         `json:"refused"`
+	Totals    []Total     `json:"totals"` // of the resolved rows, by their new state
+	Rows      []RowResult `json:"rows"`
+}
+
+var errNotApplied = errors.New("the list was not applied")
+
+// ResolveAll applies every row or none. A row that was applied before does
+// nothing, whatever has become of its payout since.
+func (d *Desk) ResolveAll(ctx context.Context, rows []Row, dryRun bool) (*Clearing, error) {
+	if _, err := Authorize(ctx, Operator); err != nil {
+		return nil, err
+	}
+	if len(rows) > MaxRows {
+		return nil, Errorf(Invalid, "the list has %d rows; split it into lists of up to %d", len(rows), MaxRows)
+	}
+	settlements, results, err := d.prepareRows(ctx, rows)
+	if err != nil {
+		return nil, err
+	}
+	usable := slices.DeleteFunc(slices.Clone(settlements), func(s *settlement) bool { return s == nil })
+	d.askBeforeWriteOffs(ctx, usable...)
+	var keys []string
+	for _, s := range usable {
+		keys = append(keys, book.PayoutKey(s.stored.Lock), s.key())
+	}
+	var clearing *Clearing
+	err = d.book.Update(ctx, func(tx *book.Tx) error {
+		tx.Fetch(keys...)
+		clearing = d.clear(tx, settlements, slices.Clone(results))
+		if dryRun || clearing.Refused > 0 {
+			return errNotApplied
+		}
+		return nil
+	})
+	if err != nil && !errors.Is(err, errNotApplied) {
+		return nil, err
+	}
+	clearing.Applied = err == nil
+	return clearing, nil
+}
+
+// prepareRows returns a nil settlement for each row whose result is already known.
+func (d *Desk) prepareRows(ctx context.Context, rows []Row) ([]*settlement, []RowResult, error) {
+	settlements, results := make([]*settlement, len(rows)), make([]RowResult, len(rows))
+	first := map[payout.Lock]int{}
+	for i, row := range rows {
+		row.Resolution.Ref = row.Ref
+		result := &results[i]
+		*result = RowResult{Number: row.Number, Ref: row.Ref, As: row.As}
+		s, err := d.prepare(ctx, row.Resolution)
+		if turnedDown, ok := errors.AsType[*Error](err); ok {
+			result.Result, result.Message = RowRefused, turnedDown.Message
+			continue
+		}
+		if err != nil {
+			return nil, nil, err
+		}
+		result.Kind, result.From = s.stored.Lock.Kind(), s.stored.State
+		switch j, repeated := first[s.stored.Lock]; {
+		case !repeated:
+			first[s.stored.Lock], settlements[i] = i, s
+		case settlements[j].As == s.As && settlements[j].Reference == s.Reference:
+			result.Result, result.Message = RowUnchanged, "it repeats an earlier row"
+		default:
+			result.Result, result.Message = RowRefused, Errorf(Invalid, "row %d says otherwise about payout %q; keep one", rows[j].Number, s.ID).Error()
+		}
+	}
+	return settlements, results, nil
+}
+
+func (d *Desk) clear(tx *book.Tx, settlements []*settlement, results []RowResult) *Clearing {
+	var tally Tally
+	counts := map[string]int{}
+	for i, s := range settlements {
+		result := &results[i]
+		if s != nil {
+			result.Result, result.Message = d.settleRow(tx, s)
+		}
+		counts[result.Result]++
+		if result.Result != RowResolves {
+			continue
+		}
+		if s.seen != nil {
+			result.Lookup = s.seen.Result
+		}
+		p := d.View(s.stored)
+		p.State = s.As
+		tally.Add(&p)
+	}
+	return &Clearing{Resolved: counts[RowResolves], Unchanged: counts[RowUnchanged], Refused: counts[RowRefused], Totals: tally.Totals(), Rows: results}
+}
+
+// key names the note that a row has been applied. Without that note, running
+// an old file again would write off the payment that the agent made since.
+func (s *settlement) key() string {
+	return book.ResolutionKey(payout.Hash(string(s.stored.Lock), string(s.As), s.by.reason, s.Reference, s.IfVersion))
+}
+
+func (d *Desk) settleRow(tx *book.Tx, s *settlement) (result, message string) {
+	if tx.Get(s.key(), new(payout.Instant)) {
+		return RowUnchanged, "this row was applied before"
+	}
+	tx.Put(s.key(), tx.Now)
+	r := s.stored.Record
+	accepted := r.State == payout.Paid || r.State == payout.Pending && s.As == payout.Failed
+	switch {
+	case r.State == s.As && (s.As == payout.Failed || s.Reference == "" || s.Reference == r.Reference()):
+		return RowUnchanged, "it is already " + string(s.As)
+	case r.State != s.As && s.IfVersion == "" && (accepted || r.State == payout.Reversed):
+		return RowRefused, Errorf(Refused, "payout %q is %s, not stuck; remove the row, or give its version to overrule that", r.ID, r.State).Error()
+	}
+	if err := d.settle(tx, s); err != nil {
+		return RowRefused, err.Error()
+	}
+	return RowResolves, ""
+}

@@ -1,0 +1,89 @@
+package desk
+
+import (
+	"cmp"
+	"math/big"
+	"slices"
+
+	"github.com/payonce/payonce/internal/money"
+	"github.com/payonce/payonce/internal/payout"
+)
+
+// A Total counts and sums payouts in one currency. Those that have no amount
+// have no currency.
+type Total struct {
+	Kind     string       `json:"kind,omitempty"`
+	State    payout.State `json:"state,omitempty"`
+	Currency string       `json:"currency,omitempty"`
+	Count    int          `json:"count"`
+	Amount   string       `json:"amount,omitempty"` // major units
+}
+
+// A Tally adds payouts up, exactly. Its zero value is empty.
+type Tally struct{ sums map[Total]*sum }
+
+type sum struct {
+	count int
+	minor big.Int
+}
+
+// Add counts a payout under its kind, state and currency.
+func (t *Tally) Add(p *Payout) { t.add(Total{Kind: p.Kind, State: p.State}, p.amount()) }
+
+func (t *Tally) add(group Total, amount money.Amount) {
+	group.Currency = amount.Currency
+	if t.sums == nil {
+		t.sums = map[Total]*sum{}
+	}
+	if t.sums[group] == nil {
+		t.sums[group] = new(sum)
+	}
+	s := t.sums[group]
+	s.count++
+	s.minor.Add(&s.minor, big.NewInt(amount.Minor))
+}
+
+// Totals returns the sums, in a fixed order.
+func (t *Tally) Totals() []Total {
+	totals := []Total{}
+	for total, s := range t.sums {
+		total.Count = s.count
+		if digits, ok := money.Digits(total.Currency); ok {
+			unit := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(digits)), nil)
+			total.Amount = new(big.Rat).SetFrac(&s.minor, unit).FloatString(digits)
+		}
+		totals = append(totals, total)
+	}
+	slices.SortFunc(totals, func(a, b Total) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.State, b.State), cmp.Compare(a.Currency, b.Currency))
+	})
+	return totals
+}
+
+// amount is zero, with no currency, for a payout that has none.
+func (p *Payout) amount() money.Amount {
+	if p.AmountMinor == nil {
+		return money.Amount{}
+	}
+	return money.Amount{Minor: *p.AmountMinor, Currency: p.Currency}
+}
+
+func compareAmounts(a, b *Payout) int { return cmp.Compare(a.amount().Minor, b.amount().Minor) }
+
+// top keeps the first items of a stream, by an order, in bounded memory.
+type top[T any] struct {
+	limit int
+	order func(a, b T) int
+	items []T
+}
+
+func (t *top[T]) add(item T) {
+	if t.items = append(t.items, item); len(t.items) > 2*t.limit {
+		t.items = t.sorted()
+	}
+}
+
+func (t *top[T]) sorted() []T {
+	slices.SortStableFunc(t.items, t.order)
+	return append([]T{}, t.items[:min(len(t.items), t.limit)]...)
+}

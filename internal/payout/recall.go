@@ -1,0 +1,119 @@
+package payout
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// A Recall is the taking back of one generation's own payment.
+type Recall struct {
+	Generation int      `cbor:"1,keyasint,omitempty"`
+	Reference  string   `cbor:"2,keyasint,omitempty"`
+	Standing   Standing `cbor:"3,keyasint"` // DuplicateRequested or DuplicateRecovered
+	Owner      string   `cbor:"4,keyasint,omitempty"`
+	At         Instant  `cbor:"5,keyasint"`
+}
+
+// Recall returns the recall of the latest generation, or nil. While there is
+// one, no evidence changes the state: a payment that comes back because it was
+// asked back must not be made again.
+func (r *Record) Recall() *Recall {
+	if n := len(r.Recalls); n > 0 && r.Recalls[n-1].Generation == r.Generation() {
+		return &r.Recalls[n-1]
+	}
+	return nil
+}
+
+// Recalling reports whether the payout's own payment was asked back and has
+// not come yet.
+func (r *Record) Recalling() bool {
+	recall := r.Recall()
+	return recall != nil && recall.Standing != DuplicateRecovered
+}
+
+func (r *Record) recalled(reference string) bool {
+	return slices.ContainsFunc(r.Recalls, func(c Recall) bool { return sameSet(c.Reference, reference) })
+}
+
+// GotBack reports whether a payment has been recovered. Some providers go on
+// showing such a payment as paid.
+func (r *Record) GotBack(reference string) bool {
+	return reference != "" && (slices.ContainsFunc(r.Recalls, func(c Recall) bool {
+		return c.Reference == reference && c.Standing == DuplicateRecovered
+	}) || slices.ContainsFunc(r.Duplicates, func(e Extra) bool {
+		return e.Reference == reference && e.Standing == DuplicateRecovered
+	}))
+}
+
+// A Payment is one of the payments of a record: its own, or a duplicate.
+type Payment struct {
+	Extra
+	Duplicate bool
+}
+
+// Payment returns the payment that a person means by a reference. With none
+// they mean the payout's own, unless they could mean a duplicate.
+func (r *Record) Payment(reference string) (Payment, error) {
+	for _, e := range slices.Backward(r.Duplicates) {
+		if e.Reference == reference {
+			return Payment{e, true}, nil
+		}
+	}
+	recall := r.Recall()
+	switch {
+	case reference == "" && len(r.Duplicates) > 0:
+		var duplicates []string
+		for _, e := range r.Duplicates {
+			duplicates = append(duplicates, e.Reference)
+		}
+		return Payment{}, fmt.Errorf("it has the duplicates %q beside its own payment %q; say which with --reference", duplicates, r.Reference())
+	case reference != "" && reference != r.Reference():
+		return Payment{}, fmt.Errorf("its record has no payment %q; \"payonce payouts check\" looks for new ones", reference)
+	case recall != nil:
+		return Payment{Extra: Extra{Reference: recall.Reference, Amount: r.Issue.Call.Amount, Standing: recall.Standing, Owner: recall.Owner}}, nil
+	case r.State.Free():
+		return Payment{}, errors.New("no money has moved")
+	case r.State != Paid && r.State != Pending && (r.State != NeedsReconciliation || r.Reference() == ""):
+		return Payment{}, fmt.Errorf("it is %s; settle what happened first", r.State)
+	}
+	return Payment{Extra: Extra{Reference: r.Reference(), Amount: r.Issue.Call.Amount, Standing: DuplicateOpen}}, nil
+}
+
+// Recover moves a payment, as Payment returned it, to a standing. A duplicate
+// never changes the payout's state; its own payment, once back, makes it Reversed.
+func (r *Record) Recover(p Payment, to Standing, owner string, now Instant) {
+	if p.Duplicate {
+		for i := range r.Duplicates {
+			if e := &r.Duplicates[i]; e.Reference == p.Reference && e.Standing != DuplicateRecovered {
+				e.Standing, e.Owner = to, owner
+			}
+		}
+		return
+	}
+	if r.Recall() == nil {
+		r.Recalls = append(r.Recalls[max(0, len(r.Recalls)+1-maxPast):], Recall{Generation: r.Generation(), Reference: p.Reference, At: now})
+	}
+	recall := r.Recall()
+	recall.Standing, recall.Owner = to, owner
+	switch to {
+	case DuplicateOpen:
+		r.Recalls = r.Recalls[:len(r.Recalls)-1]
+	case DuplicateRecovered:
+		r.settle(Reversed, now)
+	case DuplicateRequested:
+	}
+}
+
+// checkRecalls says why a resolution would hide a recovery, if it would.
+func (r *Record) checkRecalls(res Resolution) error {
+	switch {
+	case r.Recalling():
+		return errors.New("its payment has been asked back; end that first, with \"payonce payouts reverse\" and --recovered or --abandoned")
+	case res.As == Paid && res.Reference != "" && (r.recalled(res.Reference) || slices.ContainsFunc(r.Duplicates, func(e Extra) bool {
+		return e.Reference == res.Reference && e.Standing != DuplicateOpen
+	})):
+		return fmt.Errorf("the payment %q has been asked back", res.Reference)
+	}
+	return nil
+}
