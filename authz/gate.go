@@ -105,14 +105,6 @@ type stamp struct {
 	receipt  string
 }
 
-// A request is a call as a door received it.
-type request struct {
-	provider.Request
-	provider string
-	tooLarge bool // Body is only the start of it
-	cutOff   bool // the body ended early
-}
-
 // check decides on a call. It never fails: what it cannot decide, it refuses.
 func (g *Gate) check(ctx context.Context, req *request) *answer {
 	started := time.Now()
@@ -152,17 +144,10 @@ func (g *Gate) counted(on *rail.Rail, started time.Time, a *answer) *answer {
 }
 
 func (g *Gate) route(ctx context.Context, on *rail.Rail, req *request, hold *hold) (*answer, error) {
-	switch {
-	case req.tooLarge || int64(len(req.Body)) > int64(g.opts.Config.Limits.Body):
-		return g.reject(ctx, on, req, &provider.Rejection{
-			Reason: string(payout.ReasonTooLarge), Field: "body",
-			Message: "The body is over " + g.opts.Config.Limits.Body.String() + "; make the call smaller, for example by splitting a batch.",
-		})
-	case req.cutOff:
-		return g.reject(ctx, on, req, &provider.Rejection{
-			Reason: string(payout.ReasonMalformed), Field: "body", Message: "The body was cut off; send all of it again.",
-		})
-	case req.Method == http.MethodGet && strings.HasPrefix(req.Target, statusPath):
+	if why := req.flaw(g.opts.Config.Limits.Body); why != nil {
+		return g.reject(ctx, on, req, why)
+	}
+	if req.Method == http.MethodGet && strings.HasPrefix(req.Target, statusPath) {
 		return &answer{ticket: &ticket{on: on, status: true}}, nil
 	}
 	call, err := on.Read(ctx, req.Request)

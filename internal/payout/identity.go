@@ -52,8 +52,9 @@ func Normalize(id string, caseSensitive bool) string {
 	}
 	id = norm.NFKC.String(id)
 	if !caseSensitive {
-		// Folding can leave a string that is no longer in normal form.
-		id = norm.NFKC.String(cases.Fold().String(norm.NFD.String(id)))
+		// Folding swaps the cases of Cherokee instead of choosing one, and can
+		// leave a string that is no longer in normal form.
+		id = norm.NFKC.String(strings.ToLower(cases.Fold().String(norm.NFD.String(id))))
 	}
 	return strings.TrimSpace(id)
 }

@@ -41,8 +41,10 @@ type listenable interface {
 
 func (s *Sidecar) serveHTTP(name string, address listenable, handler http.Handler) error {
 	server := &http.Server{
-		Handler: handler, ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: config.MaxHeaderBytes,
-		ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
+		Handler: handler, ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout,
+		// Up to here, the gate sees headers that are too large and can say so.
+		MaxHeaderBytes: 4 * config.MaxHeaderBytes,
+		ErrorLog:       slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 	}
 	return s.serve(name, address, server.Serve, func(ctx context.Context) {
 		if server.Shutdown(ctx) != nil {

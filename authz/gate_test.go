@@ -1,0 +1,339 @@
+package authz
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	authv3 "github.com/envoyproxy/go-control-plane/envoy/service/auth/v3"
+
+	"github.com/payonce/payonce/internal/book"
+	"github.com/payonce/payonce/internal/config"
+	"github.com/payonce/payonce/internal/envoyconf"
+	"github.com/payonce/payonce/internal/keyring"
+	"github.com/payonce/payonce/internal/ledger"
+	"github.com/payonce/payonce/internal/ledger/ledgertest"
+	"github.com/payonce/payonce/internal/metrics"
+	"github.com/payonce/payonce/internal/payout"
+	"github.com/payonce/payonce/internal/provider"
+	"github.com/payonce/payonce/internal/rail"
+	"github.com/payonce/payonce/internal/settle"
+	"github.com/payonce/payonce/internal/setup"
+	"github.com/payonce/payonce/internal/testbank"
+	"github.com/payonce/payonce/policy"
+)
+
+// A bench is a gate on a fake clock, between the steps of whose work a test
+// can stand. test/e2e covers the gate on real parts.
+type bench struct {
+	*Gate
+	ledger.Ledger
+	t    *testing.T
+	bank *testbank.Bank
+
+	mu sync.Mutex
+	// commit, if set, stands in for the ledger's Commit, which it is given.
+	commit  func(stored func() error) error
+	commits int
+	latency time.Duration // of the bank
+}
+
+func (b *bench) Commit(ctx context.Context, txn *ledger.Txn) (version ledger.Version, err error) {
+	b.mu.Lock()
+	b.commits++
+	commit := b.commit
+	b.mu.Unlock()
+	stored := func() error {
+		version, err = b.Ledger.Commit(ctx, txn)
+		return err
+	}
+	if commit == nil {
+		err = stored()
+		return version, err
+	}
+	err = commit(stored)
+	return version, err
+}
+
+func (b *bench) onCommit(commit func(stored func() error) error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.commit = commit
+}
+
+func (b *bench) RoundTrip(r *http.Request) (*http.Response, error) {
+	time.Sleep(b.latency)
+	if r.Body == nil {
+		r.Body = http.NoBody
+	}
+	w := httptest.NewRecorder()
+	b.bank.ServeHTTP(w, r)
+	return w.Result(), nil
+}
+
+func onBench(t *testing.T, edit func(*config.Config), test func(*testing.T, *bench)) {
+	t.Helper()
+	cfg, err := setup.Init(t.TempDir(), setup.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if edit != nil {
+		edit(cfg)
+	}
+	keys, keysErr := keyring.Open(cfg.SigningKey)
+	rules, policyErr := policy.Load(cfg.Policy, policy.Options{})
+	if err := errors.Join(keysErr, policyErr); err != nil {
+		t.Fatal(err)
+	}
+	synctest.Test(t, func(t *testing.T) {
+		b := &bench{t: t, Ledger: ledgertest.NewMemory(), bank: testbank.New(testbank.Options{})}
+		payouts := book.New(b, "default", keys.Signer)
+		rails, err := rail.Open(cfg, payouts, b)
+		if err != nil {
+			t.Fatal(err)
+		}
+		b.Gate = NewGate(Options{
+			Config: cfg, Policy: func() *policy.Policy { return rules },
+			Settler: &settle.Settler{Book: payouts, Rails: rails, Metrics: metrics.New(), Log: slog.New(slog.DiscardHandler), Agent: cfg.Agent},
+		})
+		test(t, b)
+		if err := b.Drain(t.Context()); err != nil {
+			t.Error(err)
+		}
+	})
+}
+
+func body(id string) string {
+	return fmt.Sprintf(`{"reference":%q,"amount":100,"currency":"USD","recipient":"for-%s"}`, id, id)
+}
+
+func (b *bench) ask(id, key string) *answer {
+	header := http.Header{"Content-Type": {"application/json"}, "Idempotency-Key": {key}}
+	return b.check(b.t.Context(), &request{
+		provider: "bank", Request: provider.Request{Method: http.MethodPost, Target: "/v1/payouts", Header: header, Body: []byte(body(id))},
+	})
+}
+
+func (b *bench) want(a *answer, reason payout.Reason) *answer {
+	b.t.Helper()
+	if a.reason != reason {
+		b.t.Fatalf("the call got %s, want %s", a.reason, reason)
+	}
+	return a
+}
+
+func (b *bench) relay(a *answer, body string) *httptest.ResponseRecorder {
+	r := httptest.NewRequestWithContext(b.t.Context(), http.MethodPost, "/v1/payouts", strings.NewReader(body))
+	r.Header.Set(envoyconf.TicketHeader, a.ticket.id)
+	w := httptest.NewRecorder()
+	b.Relay().ServeHTTP(w, r)
+	return w
+}
+
+func (b *bench) expect(id string, state payout.State, requests int) {
+	b.t.Helper()
+	synctest.Wait()
+	stored, err := b.book.Payouts(b.t.Context(), payout.LockOf("payout", id, false))
+	if err != nil {
+		b.t.Fatal(err)
+	}
+	if stored[0].State != state || b.bank.Requests() != requests {
+		b.t.Fatalf("%s is %s after %d requests, want %s after %d", id, stored[0].State, b.bank.Requests(), state, requests)
+	}
+}
+
+func TestANewPayoutTakesOneCommit(t *testing.T) {
+	onBench(t, nil, func(t *testing.T, b *bench) {
+		b.want(b.ask("inv-1", "k1"), payout.ReasonNew)
+		if b.commits != 1 {
+			t.Errorf("it took %d", b.commits)
+		}
+	})
+}
+
+func TestATicketThatNeverComesIsVoided(t *testing.T) {
+	onBench(t, nil, func(t *testing.T, b *bench) {
+		a := b.want(b.ask("inv-1", "k1"), payout.ReasonNew)
+		time.Sleep(rail.SendWindow)
+		b.expect("inv-1", payout.Failed, 0)
+		if w := b.relay(a, body("inv-1")); w.Code != http.StatusBadGateway {
+			t.Errorf("a void ticket got %d", w.Code)
+		}
+		b.relay(b.want(b.ask("inv-1", "k1"), payout.ReasonReissue), body("inv-1"))
+		b.expect("inv-1", payout.Paid, 1)
+	})
+}
+
+func TestAPauseAfterTheDecisionSendsNothing(t *testing.T) {
+	onBench(t, nil, func(_ *testing.T, b *bench) {
+		ticket := b.redeem(b.want(b.ask("inv-1", "k1"), payout.ReasonNew).ticket.id)
+		time.Sleep(rail.SendWindow + time.Millisecond)
+		b.serve(b.t.Context(), httptest.NewRecorder(), ticket)
+		b.expect("inv-1", payout.Failed, 0)
+	})
+}
+
+func TestTheRelaySendsOnlyTheCallThatWasDecidedOn(t *testing.T) {
+	onBench(t, nil, func(_ *testing.T, b *bench) {
+		for _, other := range []string{body("inv-2"), body("inv-1") + " ", ""} {
+			a := b.ask("inv-1", "k1")
+			b.relay(a, other)
+			b.relay(a, body("inv-1"))
+			b.expect("inv-1", payout.Failed, 0)
+		}
+	})
+}
+
+func TestACommitThatFailsSendsNothingAndIsUndone(t *testing.T) {
+	onBench(t, nil, func(t *testing.T, b *bench) {
+		b.onCommit(func(stored func() error) error { return errors.Join(stored(), io.ErrUnexpectedEOF) })
+		if a := b.want(b.ask("inv-1", "k1"), payout.ReasonUnavailable); a.receipt != "" || a.ticket != nil {
+			t.Errorf("it gave out %+v", a)
+		}
+		b.onCommit(nil)
+		b.expect("inv-1", payout.InFlight, 0)
+		time.Sleep(time.Second)
+		b.expect("inv-1", payout.Failed, 0)
+	})
+}
+
+func TestUndoingACommitThatWasNeverStoredFreesNoOtherSend(t *testing.T) {
+	onBench(t, nil, func(_ *testing.T, b *bench) {
+		b.onCommit(func(func() error) error { return io.ErrUnexpectedEOF })
+		b.want(b.ask("inv-1", "k1"), payout.ReasonUnavailable)
+		b.onCommit(nil)
+		b.want(b.ask("inv-1", "k1"), payout.ReasonNew)
+		time.Sleep(time.Second)
+		b.expect("inv-1", payout.InFlight, 0)
+	})
+}
+
+func TestAnOutcomeOutlastsALedgerOutage(t *testing.T) {
+	onBench(t, nil, func(t *testing.T, b *bench) {
+		a := b.ask("inv-1", "k1")
+		b.onCommit(func(func() error) error { return io.ErrUnexpectedEOF })
+		if w := b.relay(a, body("inv-1")); w.Code != http.StatusOK {
+			t.Errorf("the agent got %d", w.Code)
+		}
+		time.Sleep(5 * time.Minute)
+		b.onCommit(nil)
+		time.Sleep(maxRecordPause)
+		b.expect("inv-1", payout.Paid, 1)
+	})
+}
+
+func TestConcurrentCallsShareOneLookup(t *testing.T) {
+	onBench(t, nil, func(t *testing.T, b *bench) {
+		b.bank.Inject(testbank.PayThen(http.StatusInternalServerError))
+		b.relay(b.ask("inv-1", "k1"), body("inv-1"))
+		b.latency = time.Second
+		var all sync.WaitGroup
+		for i := range 20 {
+			all.Go(func() {
+				if a := b.ask("inv-1", fmt.Sprint("new-", i)); a.reason != payout.ReasonAlreadySent {
+					t.Errorf("a retry got %s", a.reason)
+				}
+			})
+		}
+		all.Wait()
+		if got := b.bank.Lookups(); got != 1 {
+			t.Errorf("20 calls made %d lookups", got)
+		}
+	})
+}
+
+func TestTheBreakerLetsOneTrialThroughAfterEachCooldown(t *testing.T) {
+	edit := func(cfg *config.Config) {
+		cfg.Providers["bank"].Breaker = config.Breaker{Failures: 1, Cooldown: time.Minute}
+	}
+	onBench(t, edit, func(_ *testing.T, b *bench) {
+		pay := func(id string) { b.relay(b.want(b.ask(id, id), payout.ReasonNew), body(id)) }
+		b.bank.Down(true)
+		pay("first")
+		b.want(b.ask("held", "held"), payout.ReasonProviderDown)
+		time.Sleep(time.Minute)
+		pay("trial")
+		time.Sleep(time.Minute)
+		b.want(b.ask("held", "held"), payout.ReasonProviderDown)
+		time.Sleep(time.Minute)
+		b.bank.Down(false)
+		pay("second trial")
+		pay("held")
+	})
+}
+
+func TestAFloodOfDenialsCannotFillTheLedger(t *testing.T) {
+	edit := func(cfg *config.Config) { cfg.Limits.DenialsPerSecond, cfg.Ledger.MaxBacklog = 10, 60 }
+	onBench(t, edit, func(t *testing.T, b *bench) {
+		flood := func() int64 {
+			for range 100 {
+				b.ask("no-key", "")
+			}
+			return b.Ledger.Status().LogSize
+		}
+		if got := flood(); got != 10 {
+			t.Errorf("one second's flood stored %d receipts", got)
+		}
+		for range 10 {
+			time.Sleep(time.Second)
+			flood()
+		}
+		if got := flood(); got != 30 {
+			t.Errorf("a long flood stored %d receipts, want half the backlog", got)
+		}
+		for i := range 30 {
+			b.want(b.ask(fmt.Sprint("inv-", i), fmt.Sprint("k", i)), payout.ReasonNew)
+		}
+		b.want(b.ask("one too many", "k"), payout.ReasonUnavailable)
+	})
+}
+
+func TestCallsPastTheConcurrencyLimitAreRefusedAtOnce(t *testing.T) {
+	onBench(t, func(cfg *config.Config) { cfg.Limits.Concurrency = 1 }, func(_ *testing.T, b *bench) {
+		b.latency = time.Second
+		a := b.ask("inv-1", "k1")
+		go b.relay(a, body("inv-1"))
+		synctest.Wait()
+		b.want(b.ask("inv-2", "k2"), payout.ReasonUnavailable)
+		time.Sleep(2 * time.Second)
+		b.want(b.ask("inv-2", "k2"), payout.ReasonNew)
+	})
+}
+
+func TestCheckReadsEnvoysPlainEncodingAndFailsClosed(t *testing.T) {
+	onBench(t, nil, func(t *testing.T, b *bench) {
+		check := func(providerName, id string, extra map[string]string) *authv3.CheckResponse {
+			extra["content-type"], extra["idempotency-key"] = "application/json", id
+			resp, err := extAuthz{gate: b.Gate}.Check(t.Context(), &authv3.CheckRequest{Attributes: &authv3.AttributeContext{
+				ContextExtensions: map[string]string{"provider": providerName},
+				Request: &authv3.AttributeContext_Request{Http: &authv3.AttributeContext_HttpRequest{
+					Method: http.MethodPost, Path: "/v1/payouts", Headers: extra, Body: body(id),
+				}},
+			}})
+			if err != nil {
+				t.Fatal(err)
+			}
+			return resp
+		}
+		if resp := check("bank", "inv-1", map[string]string{}); resp.GetStatus().GetCode() != 0 || len(resp.GetOkResponse().GetHeaders()) != 1 {
+			t.Errorf("a good call got %v", resp)
+		}
+		for status, resp := range map[int]*authv3.CheckResponse{
+			http.StatusServiceUnavailable:    check("", "inv-2", map[string]string{}),
+			http.StatusRequestEntityTooLarge: check("bank", "inv-3", map[string]string{partialBodyHeader: "true"}),
+		} {
+			if resp.GetStatus().GetCode() == 0 || int(resp.GetDeniedResponse().GetStatus().GetCode()) != status {
+				t.Errorf("got %v, want a denial with %d", resp, status)
+			}
+		}
+	})
+}

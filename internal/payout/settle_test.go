@@ -1,0 +1,167 @@
+package payout
+
+import (
+	"testing"
+	"time"
+
+	"github.com/payonce/payonce/internal/money"
+)
+
+func TestOnlyProofFreesAPayout(t *testing.T) {
+	for result, want := range map[Result]State{
+		Refused: Failed, NotSent: Failed, NoReply: Unknown, Unclear: Unknown, Duplicate: Unknown, Answered: Unknown, "": Unknown,
+	} {
+		begin(t).try(result).is(want)
+	}
+	for status, want := range map[Status]State{
+		StatusPaid: Paid, StatusPending: Pending, StatusFailed: Failed, StatusUnrecognised: Unknown, "": Unknown,
+	} {
+		begin(t).answer(status, "p1").is(want)
+		begin(t).try(NoReply).look(Item{Status: status, Reference: "p1"}).is(want)
+	}
+	begin(t).try(NoReply).look().is(Unknown)
+}
+
+func TestAPaymentCanComeBack(t *testing.T) {
+	s := begin(t).answer(StatusPaid, "p1")
+	s.look(Item{Status: StatusPending, Reference: "p1"}).is(Paid)
+	s.look(Item{Status: StatusFailed, Reference: "another"}).is(Paid)
+	s.look(Item{Status: StatusFailed, Reference: "p1"}).is(Failed).admits(aCall(), ReasonReissue)
+}
+
+func TestAnOldFailureDoesNotFreeANewGeneration(t *testing.T) {
+	reissued := func() *story { return begin(t).answer(StatusFailed, "p0").try(NoReply) }
+	old := Item{Status: StatusFailed, Reference: "p0"}
+
+	reissued().look(old).is(Unknown)
+	reissued().look(Item{Status: StatusFailed, Reference: "unheard-of"}).is(Unknown)
+	reissued().look(old, Item{Status: StatusPaid, Reference: "p1"}).is(NeedsReconciliation)
+	reissued().look(old, Item{Status: StatusPaid, Reference: "p1", Key: "pk1"}).is(Paid).alarmed(false)
+	reissued().look(old, Item{Status: StatusFailed, Reference: "p1", Key: "pk1"}).is(Failed)
+}
+
+func TestAFailureNeverHidesAPayment(t *testing.T) {
+	begin(t).try(NoReply).look(Item{Status: StatusFailed, Reference: "a"}, Item{Status: StatusPaid, Reference: "b"}).is(Paid)
+	begin(t).try(NoReply).
+		look(Item{Status: StatusFailed, Reference: "a", Key: "pk0"}, Item{Status: StatusPaid, Reference: "b", Key: "not ours"}).
+		is(NeedsReconciliation)
+}
+
+func TestARefusalClosesOnlyItsOwnSend(t *testing.T) {
+	for _, result := range []Result{Refused, NotSent} {
+		begin(t).try(NoReply).try(result).is(Unknown)
+
+		s := begin(t)
+		first := s.send()
+		second := s.wait(time.Minute).is(Unknown).send()
+		s.end(first, result, nil).is(InFlight)
+		s.end(first, result, nil).is(InFlight)
+		s.end(second, result, nil).is(Failed)
+	}
+}
+
+func TestEvidenceCarriesItsGeneration(t *testing.T) {
+	writtenOff := func() (*story, Outcome) {
+		s := begin(t)
+		first := s.send()
+		if err := s.wait(time.Hour).Resolve(Resolution{As: Failed, Actor: "finance"}, time.Minute, s.now); err != nil {
+			t.Fatal(err)
+		}
+		return s.try(NoReply), first
+	}
+	s, first := writtenOff()
+	s.end(first, Refused, nil).is(Unknown).alarmed(false)
+	s.end(first, Answered, &Item{Status: StatusFailed, Reference: "p0"}).is(Unknown).alarmed(false)
+	s.Observe(0, 1, []Item{{Status: StatusFailed, Reference: "p0"}}, s.terms, s.now)
+	s.is(Unknown)
+
+	s, first = writtenOff()
+	s.end(first, Answered, &Item{Status: StatusPaid, Reference: "p0"}).is(Unknown).alarmed(true)
+	s.admits(aCall(), ReasonNeedsReconciliation)
+}
+
+func TestALookupFromBeforeAResendDoesNotFreeIt(t *testing.T) {
+	s := begin(t).try(NoReply).try(NoReply)
+	s.Observe(0, 1, []Item{{Status: StatusFailed, Reference: "p0"}}, s.terms, s.now)
+	s.is(Unknown)
+}
+
+func TestASecondPaymentSoundsTheAlarmUntilItComesBack(t *testing.T) {
+	own, second := Item{Status: StatusPaid, Reference: "p1"}, Item{Status: StatusPaid, Reference: "p2"}
+	s := begin(t).answer(StatusPaid, "p1").look(own, second).look(own, second).is(Paid).alarmed(true)
+	if len(s.Duplicates) != 1 {
+		t.Errorf("duplicates: %+v", s.Duplicates)
+	}
+	second.Status = StatusFailed
+	s.look(own, second).is(Paid).alarmed(false)
+}
+
+func TestAnotherAmountIsNeverCloseEnoughByDefault(t *testing.T) {
+	short := &Item{Status: StatusPaid, Reference: "p1", Amount: usd(999)}
+	s := begin(t)
+	s.end(s.send(), Answered, short).is(NeedsReconciliation)
+	s.look(Item{Status: StatusPaid, Reference: "p1"}).is(NeedsReconciliation)
+
+	s = begin(t)
+	s.terms.AcceptShort = func(asked, got money.Amount) bool { return asked.Minor-got.Minor == 1 }
+	s.end(s.send(), Answered, short).is(Paid)
+}
+
+func TestAWriteOffWaitsOutTheQuietPeriod(t *testing.T) {
+	writeOff := func(s *story) error {
+		return s.Resolve(Resolution{As: Failed, Actor: "finance"}, 10*time.Minute, s.now)
+	}
+	s := begin(t).try(NoReply).wait(9 * time.Minute).try(NoReply).wait(9 * time.Minute)
+	if writeOff(s) == nil {
+		t.Fatal("written off 9 minutes after the last send")
+	}
+	if err := writeOff(s.is(Unknown).wait(time.Minute)); err != nil {
+		t.Fatal(err)
+	}
+	s.is(Failed).look(Item{Status: StatusPaid, Reference: "late"}).is(Paid)
+}
+
+func TestAPersonsPaidOutranksTheProvidersFailed(t *testing.T) {
+	s := begin(t).try(NoReply)
+	if err := s.Resolve(Resolution{As: Paid, Actor: "finance"}, time.Hour, s.now); err != nil {
+		t.Fatal(err)
+	}
+	s.look(Item{Status: StatusFailed, Reference: "p1"}).is(Paid)
+}
+
+func TestEscalatingAResendKeepsTheState(t *testing.T) {
+	s := begin(t).try(NoReply)
+	s.Escalate(aCall(), []string{"a retry"}, 1, s.now)
+	s.is(Unknown)
+	if err := s.Reject(s.now); err != nil {
+		t.Fatal(err)
+	}
+	s.is(Unknown).admits(aCall(), ReasonApprovalRejected).admits(with(func(c *Call) { c.Key = "k2" }), ReasonOutcomeUnknown)
+}
+
+func TestAnApprovalIsExactAndExpires(t *testing.T) {
+	s := begin(t)
+	s.Escalate(aCall(), []string{"large", "odd"}, 1, s.now)
+	s.Approve(Approval{Actor: "finance", ValidUntil: s.now.Add(time.Hour)}, s.now)
+	q := s.Request
+	if !q.Covers(aCall(), []string{"large"}, 1) || !q.Approved(s.now) || q.Approved(s.now.Add(time.Hour)) {
+		t.Error("it should cover its own call, for an hour")
+	}
+	if q.Covers(aCall(), []string{"large", "new reason"}, 1) || q.Covers(aCall(), nil, 2) {
+		t.Error("it covers more than was shown")
+	}
+	for _, edit := range []func(*Call){
+		func(c *Call) { c.Args = Hash("other") }, func(c *Call) { c.Amount = usd(1001) }, func(c *Call) { c.Amount = nil },
+		func(c *Call) { c.Recipient = "other" }, func(c *Call) { c.Provider = "other" }, func(c *Call) { c.Agent = "other" },
+	} {
+		if q.Covers(with(edit), nil, 1) {
+			t.Errorf("it covers %+v", with(edit))
+		}
+	}
+
+	used := s.RequestDigest()
+	s.try(Refused).Escalate(aCall(), []string{"large", "odd"}, 1, s.now)
+	if s.Request.Approved(s.now) || s.RequestDigest() == used {
+		t.Error("it outlived its send")
+	}
+}
