@@ -16,28 +16,38 @@ import (
 // A Client talks to the admin API of a running payonce. A request that the
 // server turned down fails with a *desk.Error.
 type Client struct {
-	address config.Address
+	address string // for messages
+	base    string
+	token   string
+	advice  string // for when nothing is listening
 	http    *http.Client
 }
 
 // NewClient returns a client for the API at an address.
 func NewClient(address config.Address) *Client {
 	dial := func(ctx context.Context, _, _ string) (net.Conn, error) { return address.Dial(ctx) }
-	return &Client{address, &http.Client{Transport: &http.Transport{DialContext: dial, DisableKeepAlives: true}}}
+	return &Client{
+		address: address.String(), base: "http://payonce",
+		advice: `start "payonce serve" with this config, as a user whose socket you may open`,
+		http:   &http.Client{Transport: &http.Transport{DialContext: dial, DisableKeepAlives: true}},
+	}
 }
 
 // open makes a request, and returns the body of a good answer.
 func (c *Client) open(ctx context.Context, method, target string, body io.Reader) (io.ReadCloser, error) {
-	req, err := http.NewRequestWithContext(ctx, method, "http://payonce"+target, body)
+	req, err := http.NewRequestWithContext(ctx, method, c.base+target, body)
 	if err != nil {
 		return nil, err
 	}
 	if body != nil {
 		req.Header.Set("Content-Type", "application/json")
 	}
+	if c.token != "" {
+		req.Header.Set("Authorization", "Bearer "+c.token)
+	}
 	resp, err := c.http.Do(req)
 	if dial, ok := errors.AsType[*net.OpError](err); ok && dial.Op == "dial" {
-		return nil, fmt.Errorf("cannot reach payonce at %s: %w; start \"payonce serve\" with this config, as a user whose socket you may open", c.address, dial.Err)
+		return nil, fmt.Errorf("cannot reach payonce at %s: %w; %s", c.address, dial.Err, c.advice)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("payonce at %s did not answer: %w", c.address, err)

@@ -14,6 +14,9 @@ import (
 
 // A Server routes the admin API to a desk.
 type Server struct {
+	// Links makes a link to the console. It is nil while the console is off.
+	Links func(desk.Actor) Link
+
 	desk *desk.Desk
 	log  *slog.Logger
 	mux  *http.ServeMux
@@ -25,6 +28,7 @@ type Server struct {
 // must name the person with desk.WithActor, or the desk refuses the request.
 func NewServer(d *desk.Desk, log *slog.Logger) *Server {
 	s := &Server{desk: d, log: log, mux: http.NewServeMux()}
+	s.routeConsole()
 	s.routePayouts()
 	s.routeActions()
 	s.routeHalts()
@@ -82,8 +86,8 @@ func stream[T any](s *Server, pattern string, produce func(*http.Request, func(T
 	})
 }
 
-// codeUnavailable is the code of any error that is not the request's fault.
-const codeUnavailable desk.Code = "unavailable"
+// Unavailable is the code of any error that is not the request's fault.
+const Unavailable desk.Code = "unavailable"
 
 var statuses = map[desk.Code]int{
 	desk.Invalid:         http.StatusBadRequest,
@@ -91,7 +95,7 @@ var statuses = map[desk.Code]int{
 	desk.Refused:         http.StatusConflict,
 	desk.Unauthenticated: http.StatusUnauthorized,
 	desk.Forbidden:       http.StatusForbidden,
-	codeUnavailable:      http.StatusServiceUnavailable,
+	Unavailable:          http.StatusServiceUnavailable,
 }
 
 func (s *Server) describe(r *http.Request, err error) *desk.Error {
@@ -99,11 +103,15 @@ func (s *Server) describe(r *http.Request, err error) *desk.Error {
 		return turnedDown
 	}
 	s.log.Error("an admin request failed", "route", r.Pattern, "error", err)
-	return &desk.Error{Code: codeUnavailable, Message: err.Error()}
+	return &desk.Error{Code: Unavailable, Message: err.Error()}
 }
 
 func (s *Server) writeError(w http.ResponseWriter, r *http.Request, err error) {
-	described := s.describe(r, err)
+	WriteError(w, s.describe(r, err))
+}
+
+// WriteError answers a request that was turned down.
+func WriteError(w http.ResponseWriter, described *desk.Error) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(statuses[described.Code])
 	_ = json.NewEncoder(w).Encode(line[struct{}]{Error: described})

@@ -44,6 +44,7 @@ type Config struct {
 	Envoy      Envoy      `yaml:"envoy"`
 	Admin      Address    `yaml:"admin"`
 	Metrics    Address    `yaml:"metrics"`
+	Console    Console    `yaml:"console"`
 	SocketMode SocketMode `yaml:"socket_mode"`
 	Ledger     Ledger     `yaml:"ledger"`
 	SigningKey string     `yaml:"signing_key"`
@@ -132,6 +133,7 @@ func (cfg *Config) check(c *checker) {
 	c.path(&cfg.ShadowPolicy)
 	c.positive("lookalike_window", cfg.LookalikeWindow)
 	cfg.Ledger.check(c)
+	cfg.Console.check(c)
 	cfg.Log.check(c)
 	cfg.Limits.check(c)
 	cfg.Approvals.check(c)

@@ -20,6 +20,7 @@ func (cfg *Config) listeners() []listener {
 	all := []listener{
 		{"admin", &cfg.Admin, true},
 		{"metrics", &cfg.Metrics, true},
+		{"console.listen", &cfg.Console.Listen, cfg.RunsControl()},
 		{"envoy.grpc", &cfg.Envoy.GRPC, envoy},
 		{"envoy.relay", &cfg.Envoy.Relay, envoy},
 		{"envoy.admin", &cfg.Envoy.Admin, envoy},

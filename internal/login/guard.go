@@ -1,0 +1,173 @@
+// Package login stands between the network and the console. A request gets
+// past it only with a session, which starts from a one-time link or from
+// OpenID Connect, or for the admin API with an ID token.
+//
+// Loopback is not trusted, because the agent shares it.
+package login
+
+import (
+	"errors"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/payonce/payonce/internal/config"
+	"github.com/payonce/payonce/internal/desk"
+)
+
+const (
+	maxFormBytes = 1 << 20
+	// MaxUploadBytes bounds a form that carries a file.
+	MaxUploadBytes = 32 << 20
+	formReadTime   = 2 * time.Minute
+
+	// No script runs at all, and nothing is loaded from elsewhere.
+	contentPolicy = "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
+)
+
+// A Site is what a Guard protects.
+type Site struct {
+	Pages  http.Handler // reached with a session; see SessionOf
+	API    http.Handler // reached under /v1/ with an ID token
+	Assets http.Handler // open under /assets/, so it must hold no data
+	// Ask draws the page for someone who is not let in.
+	Ask func(http.ResponseWriter, *http.Request, Prompt)
+}
+
+// A Prompt is what to tell someone who is not let in.
+type Prompt struct {
+	Status  int
+	Problem string
+	// SignOn, if set, is the address that starts single sign-on.
+	SignOn string
+	// Code, if set, is a one-time link's, to be posted to /login. Name is whose it is.
+	Code, Name string
+}
+
+// A Guard knows who is signed in. It keeps that in memory, so a restart signs
+// everyone out.
+type Guard struct {
+	log *slog.Logger
+	now func() time.Time
+	// host is the declared one. If it is empty, any loopback name will do.
+	host   string
+	secure bool
+	// sharedHost means that others can listen on other ports of our host name.
+	sharedHost bool
+
+	issuer   *issuer // nil without OIDC
+	links    *vault[desk.Actor]
+	sessions *vault[*Session]
+}
+
+// New returns a guard. It does not contact the issuer, whose outage must not stop payouts.
+func New(cfg config.Console, log *slog.Logger, now func() time.Time) (*Guard, error) {
+	u, err := url.Parse(cfg.URL)
+	if err != nil {
+		return nil, err
+	}
+	g := &Guard{
+		log: log, now: now, host: u.Host,
+		secure:     u.Scheme == "https" || !cfg.TLS.IsZero(),
+		sharedHost: u.Host == "" || config.IsLoopback(u.Hostname()),
+		links:      newVault[desk.Actor](LinkLife, LinkLife, now),
+		sessions:   newVault[*Session](sessionLife, sessionIdleLife, now),
+	}
+	if cfg.OIDC.Issuer != "" {
+		g.issuer, err = newIssuer(cfg.OIDC, cfg.URL+callbackPath, now)
+	}
+	return g, err
+}
+
+// A door is a guard in front of one site.
+type door struct {
+	*Guard
+	Site
+}
+
+// Protect returns the site behind the guard.
+func (g *Guard) Protect(site Site) http.Handler {
+	d := &door{g, site}
+	mux := http.NewServeMux()
+	mux.Handle("GET /assets/", site.Assets)
+	mux.HandleFunc("GET /login", d.offerLink)
+	mux.HandleFunc("POST /login", d.spendLink)
+	mux.HandleFunc("/v1/", d.serveAPI)
+	mux.HandleFunc("/", d.servePage)
+	if g.issuer != nil {
+		mux.HandleFunc("GET "+signOnPath, d.startSignOn)
+		mux.HandleFunc("GET "+callbackPath, d.finishSignOn)
+	}
+	sameOrigin := http.NewCrossOriginProtection()
+	sameOrigin.SetDenyHandler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		d.refuse(w, r, http.StatusForbidden, "That form was sent from another site, so nothing was done.")
+	}))
+	inner := sameOrigin.Handler(mux)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		g.setHeaders(w.Header())
+		if !g.isOurHost(r.Host) {
+			http.Error(w, "This is not the console's address. Use the one in console.url; a proxy must pass the Host header on.", http.StatusMisdirectedRequest)
+			return
+		}
+		inner.ServeHTTP(w, r)
+	})
+}
+
+func (g *Guard) setHeaders(h http.Header) {
+	h.Set("Content-Security-Policy", contentPolicy)
+	h.Set("Cache-Control", "no-store")
+	h.Set("Referrer-Policy", "same-origin")
+	h.Set("X-Content-Type-Options", "nosniff")
+	h.Set("Cross-Origin-Opener-Policy", "same-origin")
+	h.Set("Cross-Origin-Resource-Policy", "same-origin")
+	if g.secure && !g.sharedHost {
+		h.Set("Strict-Transport-Security", "max-age=31536000")
+	}
+}
+
+// isOurHost keeps out a page whose own name has been pointed at our address.
+func (g *Guard) isOurHost(host string) bool {
+	if g.host == "" {
+		return config.IsLoopback((&url.URL{Host: host}).Hostname())
+	}
+	defaultPort := ":80"
+	if g.secure {
+		defaultPort = ":443"
+	}
+	return strings.EqualFold(strings.TrimSuffix(host, defaultPort), g.host)
+}
+
+func (d *door) refuse(w http.ResponseWriter, r *http.Request, status int, problem string) {
+	p := Prompt{Status: status, Problem: problem}
+	if d.issuer != nil {
+		p.SignOn = signOnPath
+		if status == http.StatusUnauthorized && r.Method == http.MethodGet {
+			_, page := d.splitBase(r.URL.RequestURI())
+			p.SignOn += "?" + url.Values{"next": {page}}.Encode()
+		}
+	}
+	d.Ask(w, r, p)
+}
+
+// readForm parses a posted form. If it cannot, it answers and returns false.
+func readForm(w http.ResponseWriter, r *http.Request, limit int64) bool {
+	deadline := http.NewResponseController(w).SetReadDeadline
+	_ = deadline(time.Now().Add(formReadTime))
+	r.Body = http.MaxBytesReader(w, r.Body, limit)
+	err := r.ParseForm()
+	if err == nil {
+		err = r.ParseMultipartForm(maxFormBytes)
+	}
+	switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
+	case tooLarge:
+		http.Error(w, "That is too large for the console, so nothing was done. Use the payonce command for it.", http.StatusRequestEntityTooLarge)
+	case err != nil && !errors.Is(err, http.ErrNotMultipart):
+		http.Error(w, "The form is unreadable, so nothing was done. Reload the page and try again.", http.StatusBadRequest)
+	default:
+		_ = deadline(time.Time{})
+		return true
+	}
+	return false
+}

@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# shellcheck source=scripts/lib.sh
+source "$(dirname "$0")/../lib.sh"
+
+# under_another_name links Chromium or Chrome as other systems call it.
+under_another_name() {
+	local name
+	for name in chromium-browser google-chrome google-chrome-stable "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"; do
+		if have "$name"; then
+			printf '#!/usr/bin/env bash\nexec %q "$@"\n' "$(command -v "$name")" >"$TOOLS/chromium"
+			chmod +x "$TOOLS/chromium"
+			link chromium "$TOOLS/chromium"
+			return 0
+		fi
+	done
+	return 1
+}
+
+# A browser needs too many libraries to unpack, so it is installed, which takes root.
+install_package() {
+	[[ $(id -u) == 0 ]] && have apt-get || return 1
+	echo "installing chromium from the system's packages" >&2
+	apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends chromium fonts-liberation >/dev/null
+}
+
+[[ -n ${CHROMIUM_BIN:-} ]] ||
+	found chromium ||
+	under_another_name ||
+	{ install_package && found chromium; } ||
+	fail "The console's tests need Chromium or Chrome. Install one, or set CHROMIUM_BIN."
