@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"encoding/json"
@@ -78,11 +79,8 @@ func (c *Client) authorize(ctx context.Context, header http.Header) (grant, erro
 		header.Set(c.spec.AuthHeader, cred.secret)
 	case profile.AuthBasic:
 		header.Set("Authorization", "Basic "+cred.basic())
-		if cred.secret == "" { // some providers take the key as the user name
-			cred.secret = cred.id
-			g.secrets = spellings(cred.id)
-		}
-		g.secrets = append(spellings(strings.TrimPrefix(header.Get("Authorization"), "Basic ")), g.secrets...)
+		// Some providers take the key as the user name, with no password.
+		g.secrets = spellings(cred.basic(), cmp.Or(cred.secret, cred.id))
 	case profile.AuthToken:
 		if g.token, err = c.token(ctx, cred); err != nil {
 			// Flattened, so that a lost login is not mistaken for a lost payment.

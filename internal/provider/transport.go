@@ -99,7 +99,7 @@ func readResponse(conn net.Conn, request *http.Request) (*http.Response, error) 
 
 // A firstByteGuard is the last check before a request leaves.
 type firstByteGuard struct {
-	ctx     context.Context //nolint:containedctx // Write cannot take one
+	ctx     context.Context
 	conn    net.Conn
 	sendBy  time.Time
 	started bool

@@ -1,22 +1,161 @@
 package profile
 
 import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/payonce/payonce/internal/money"
 	"github.com/payonce/payonce/internal/provider/fields"
 	"github.com/payonce/payonce/internal/strictyaml"
-	"slices"
 )
 
+const maxDecimals = 8
+
+// ownHeaders are set by payonce, or change how a call is framed or routed. No profile can pass them on.
+var ownHeaders = []string{
+	"Authorization", "Proxy-Authorization", "Cookie", "Host", "Connection", "Keep-Alive", "Upgrade", "Te", "Trailer", "Expect",
+	"Content-Length", "Transfer-Encoding", "Content-Encoding", "Accept-Encoding",
+	"X-Http-Method-Override", "X-Http-Method", "X-Method-Override",
+}
+
+// A checker reports what is wrong or unsafe in a completed Spec.
 type checker struct {
 	*strictyaml.Doc
 	spec *Spec
 }
 
-func (c checker) profile() {
-	if c.spec.Version != Version {
-		c.Problem("version", "this payonce reads profiles of version %d only; write version: %[1]d", Version)
+// require records a problem at path unless ok.
+func (c checker) require(ok bool, path, format string, args ...any) {
+	if !ok {
+		c.Problem(path, format, args...)
 	}
+}
+
+// oneOf checks a word. If "" is among words, the key may be left out.
+func (c checker) oneOf(path, word string, words ...string) {
+	c.require(slices.Contains(words, word), path, "%q is not known; write one of: %s", word, strings.Trim(strings.Join(words, ", "), ", "))
+}
+
+func (c checker) profile() {
+	s := c.spec
+	if s.Version != Version {
+		c.Problem("version", "this payonce reads profiles of version %d only; write `version: %[1]d`", Version)
+		return
+	}
+	c.auth()
+	c.oneOf("body", s.Body, "", BodyJSON, BodyForm)
+	c.require(s.RateLimit >= 0, "rate_limit", "cannot be negative; write reads per second, such as 10")
+	for i, place := range s.Account {
+		c.place(item("account", i), place, nil, InHeader, InPath)
+	}
+	for i, name := range s.Forward {
+		c.header(item("forward", i), name)
+	}
+	for code, decimals := range s.Decimals {
+		_, known := money.Digits(code)
+		c.require(known && code == strings.ToUpper(code) && decimals >= 0 && decimals <= maxDecimals, "decimals."+code,
+			"write an ISO 4217 code in capitals, and from 0 to %d decimals", maxDecimals)
+	}
+	for i, route := range s.Reads {
+		c.require(route.Method == http.MethodGet || route.Method == http.MethodHead, item("reads", i),
+			"a read must be a GET or HEAD; list %s under writes or actions", route)
+	}
+	c.errors("errors", s.Errors)
+	if s.Refusal != nil {
+		c.errorShape("refusal", s.Refusal.ErrorShape)
+		if s.Refusal.Retry != nil {
+			c.errorShape("refusal.retry", *s.Refusal.Retry)
+		}
+	}
+	c.require(len(s.Actions) > 0, "actions", "the profile guards nothing; describe at least one action")
+	for _, name := range slices.Sorted(maps.Keys(s.Writes)) {
+		c.write("writes."+name, s.Writes[name])
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Actions)) {
+		c.action("actions."+name, s.Actions[name])
+	}
+	c.overlaps()
+}
+
+func item(path string, i int) string { return fmt.Sprintf("%s[%d]", path, i) }
+
+func (c checker) auth() {
+	s := c.spec
+	c.oneOf("auth", s.Auth, AuthBearer, AuthBasic, AuthHeader, AuthToken, AuthNone)
+	c.require((s.Auth == AuthHeader) == plainName.MatchString(s.AuthHeader), "auth_header", "`auth: header` and a header's name here go together; give both or neither")
+	c.require(s.Auth != AuthToken || s.Token != nil, "auth", "`auth: token` needs a `token` section; add one with the login route")
+	if t := s.Token; t != nil {
+		c.require(t.Route.Method != "" && !strings.Contains(t.Route.Path, "{"), "token.route", "write the login route, without parameters")
+		c.require((t.IDHeader == "") == (t.SecretHeader == ""), "token", "give both id_header and secret_header, or neither for OAuth")
+		c.oneField("token.value", t.Value)
+		c.oneField("token.expires_in", t.ExpiresIn)
+		c.oneField("token.expires_at", t.ExpiresAt)
+	}
+}
+
+func (c checker) header(path, name string) {
+	c.require(plainName.MatchString(name) && !slices.Contains(ownHeaders, name) && !strings.EqualFold(name, c.spec.AuthHeader),
+		path, "the header %q cannot be taken from an agent; remove it", name)
 }
 
 func namesOneField(path fields.Path) bool {
 	return len(path) > 0 && !slices.Contains(path, fields.Every)
+}
+
+// oneField checks a path that payonce writes to, if it is given.
+func (c checker) oneField(at string, path fields.Path) {
+	c.require(path == nil || namesOneField(path), at, "must name one field; write it like $.metadata.id")
+}
+
+// overlaps makes sure that no call can match two entries, of which the weaker might win.
+func (c checker) overlaps() {
+	for i, a := range c.spec.Routed {
+		path := "actions." + a.Name + ".route"
+		if c.spec.Writes[a.Name] == a {
+			path = "writes." + a.Name + ".route"
+		}
+		for _, other := range c.spec.Routed[:i] {
+			if slices.ContainsFunc(a.Route, func(r Route) bool { return slices.ContainsFunc(other.Route, r.overlaps) }) {
+				c.require(other.When != nil && a.When == nil && a.Body == other.Body, path,
+					"a call could also be %s; give one of them another route, or a `when` and the same body", other.Name)
+			}
+		}
+	}
+}
+
+// provesNothing reports whether a reply with this status can come after the payment was made.
+func provesNothing(status int) bool {
+	return status/100 != 4 || status == http.StatusRequestTimeout || status == http.StatusConflict
+}
+
+func (c checker) errors(path string, e Errors) {
+	for i, status := range e.Refused {
+		c.require(!provesNothing(status), item(path+".refused", i),
+			"a %d does not prove that nothing was paid; list only 4xx statuses other than 408 and 409", status)
+	}
+	for i, rule := range e.Rules {
+		at := item(path+".rules", i)
+		c.oneOf(at+".means", rule.Means, MeansRefused, MeansDuplicate, MeansUnclear)
+		c.require(rule.At != nil || len(rule.Status) > 0 && rule.Is == nil, at, "does not say which replies it means; give a status, or `at` with `is`")
+		for _, status := range rule.Status {
+			c.require((status/100 == 2 || status/100 == 4) && status != http.StatusRequestTimeout, at+".status",
+				"a %d always leaves the outcome unknown; remove it", status)
+		}
+		if rule.Means == MeansRefused && (len(rule.Status) == 0 || slices.ContainsFunc(rule.Status, provesNothing)) {
+			c.require(len(rule.Is) > 0, at, "this could take a payment for a refusal; name the provider's codes with `at` and `is`")
+		}
+	}
+}
+
+func (c checker) errorShape(path string, shape ErrorShape) {
+	c.require(shape.Status == 0 || shape.Status > http.StatusPaymentRequired && shape.Status <= http.StatusNetworkAuthenticationRequired || shape.Status == http.StatusBadRequest,
+		path+".status", "an SDK would misread a %d; write 400, or a status from 403 up", shape.Status)
+	c.require(json.Valid([]byte(shape.Body)), path+".body", "is not JSON; write it in single quotes, with {reason} and {message} inside strings")
+	for name, value := range shape.Headers {
+		c.require(plainName.MatchString(name) && !fields.HasControl(value), path+".headers."+name, "is not a header; write a plain name and one line")
+	}
 }

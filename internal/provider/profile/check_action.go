@@ -1,0 +1,232 @@
+package profile
+
+import (
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/payonce/payonce/internal/money"
+)
+
+var (
+	kindForm     = regexp.MustCompile(`^[a-z][a-z0-9_]{0,31}$`)
+	callSources  = []Source{InBody, InHeader, InQuery, InPath}
+	valueSources = append([]Source{InItem, InFetched}, callSources...)
+	queryVars    = []string{VarIdentity, VarKey, VarReference, VarHandle}
+)
+
+// place checks that a value can be where the profile says. Outside an action, a is nil.
+func (c checker) place(path string, place Place, a *Action, sources ...Source) {
+	switch {
+	case !slices.Contains(sources, place.In):
+		c.Problem(path, "needs a place; write one that starts with one of %q and a colon", sources)
+	case place.In == InHeader:
+		c.header(path, place.Name)
+	case a == nil:
+	case place.In == InItem:
+		c.require(a.Batch != nil, path, "only a batch has items; add `batch`, or write body:")
+	case place.In == InFetched:
+		c.require(len(a.Fetch) > 0, path, "nothing is fetched; add `fetch`")
+	case place.In == InPath:
+		c.require(!slices.ContainsFunc(a.Route, func(r Route) bool { return !r.Has(place.Name) }), path, "the route has no {%s}; add it there", place.Name)
+	}
+}
+
+func (c checker) places(path string, places []Place, a *Action, sources ...Source) {
+	for i, place := range places {
+		c.place(item(path, i), place, a, sources...)
+	}
+}
+
+// call checks what writes and guarded actions have in common.
+func (c checker) call(path string, a *Action) {
+	c.require(plainName.MatchString(a.Name) && !strings.HasSuffix(a.Name, ".reverse"), path, "cannot name an action; write a name like payout.create")
+	c.require(len(a.Route) > 0, path+".route", "is missing; write it like POST /v1/payouts")
+	for i, route := range a.Route {
+		c.require(route.Method != http.MethodGet && route.Method != http.MethodHead, item(path+".route", i), "a %s changes nothing; list it under reads", route.Method)
+	}
+	if a.Body != c.spec.Body {
+		c.oneOf(path+".body", a.Body, BodyJSON, BodyForm)
+	}
+	c.require(a.MaxBodyBytes > 0 && a.MaxBodyBytes <= MaxBodyBytes, path+".max_body_bytes", "is out of range; write at most %d", MaxBodyBytes)
+	if a.When != nil {
+		c.place(path+".when.at", a.When.At, a, InBody, InQuery, InPath)
+		c.require(len(a.When.Is) > 0, path+".when", "has no values; list them in `is`")
+	}
+	c.places(path+".identity", a.Identity, a, valueSources...)
+	c.oneField(path+".stamp.identity", a.Stamp.Identity)
+	c.oneField(path+".stamp.key", a.Stamp.Key)
+	if a.Stamp.Identity != nil {
+		c.require(slices.ContainsFunc(a.Identity, func(p Place) bool { return p.In == InBody && slices.Equal(p.Path, a.Stamp.Identity) }),
+			path+".stamp.identity", "an agent could write another id there; list it under identity too")
+	}
+	c.reply(path+".reply", a)
+}
+
+func (c checker) write(path string, a *Action) {
+	c.call(path, a)
+	c.require(c.spec.Actions[a.Name] == nil, path, "an action has this name too; rename one")
+	for _, key := range []string{"kind", "batch", "fetch", "follows", "key", "amount", "currency", "recipient", "lookup", "list", "reverse"} {
+		c.require(!c.Has(path+"."+key), path+"."+key, "a write moves no money and is not guarded; remove this, or move the entry to actions")
+	}
+	if a.IsStep {
+		c.require(len(a.Identity) > 0 && a.Reply.Reference != nil, path, "an action follows this step; give it an identity and a reply.reference")
+	}
+}
+
+func (c checker) action(path string, a *Action) {
+	c.call(path, a)
+	c.require(kindForm.MatchString(a.Kind) && a.Kind != KindWrite && a.Kind != KindReversal, path+".kind",
+		"%q cannot be a kind; write a lower-case word such as payout, refund or message (write and reversal are taken)", a.Kind)
+	c.require(len(a.Identity) > 0, path+".identity", "is missing; say where a call names its payout, such as header:Payout-Id")
+	c.key(path+".key", a)
+	c.amount(path, a)
+	c.places(path+".recipient", a.Recipient, a, append([]Source{Fixed}, valueSources...)...)
+	c.require(len(a.Recipient) > 0 || a.RecipientOptional || a.Kind == KindMessage, path+".recipient", "is missing; give its place, or set recipient_optional")
+	for i, template := range a.Fetch {
+		c.url(item(path+".fetch", i), template, a)
+	}
+	if f := a.Follows; f != nil {
+		c.require(c.spec.Writes[f.Step] != nil, path+".follows.step", "%q is not under writes; name an entry there", f.Step)
+		c.place(path+".follows.reference", f.Reference, a, callSources...)
+	}
+	if a.Batch != nil {
+		c.batch(path, a)
+	}
+	if a.Lookup != nil {
+		c.lookup(path+".lookup", a)
+	}
+	if c.Has(path + ".list") {
+		c.listing(path+".list", a.List, a, TimeVars...)
+		c.require(a.List.Items != nil, path+".list.items", "is missing; say where the reply lists its objects")
+	}
+	if a.Reverse != nil {
+		c.reverse(path+".reverse", a)
+	}
+}
+
+func (c checker) key(path string, a *Action) {
+	if a.Key == nil {
+		return
+	}
+	c.place(path+".at", a.Key.At, a, callSources...)
+	c.oneOf(path+".format", a.Key.Format, "", KeyText, KeyUUID)
+	c.require(c.Has(path+".checked_for"), path, "does not say how long the provider remembers a key; add checked_for, with 0s if it ignores them")
+	c.require(!slices.ContainsFunc(a.Identity, func(p Place) bool { return p.String() == a.Key.At.String() }), path+".at",
+		"the key is replaced on the way, so it cannot be the identity too; take the identity from elsewhere, such as header:Payout-Id")
+}
+
+func (c checker) amount(path string, a *Action) {
+	if a.Amount == nil {
+		c.require(a.Kind == KindMessage, path+".amount", "is missing; give its place and unit, or write `kind: message` if no money moves")
+		return
+	}
+	c.oneOf(path+".amount.unit", a.Amount.Unit, UnitMinor, UnitMajor)
+	for i, source := range a.Amount.Sources {
+		at, currencyAt := path+".amount", path+".currency"
+		if i > 0 {
+			at = item(at+".or", i-1)
+			currencyAt = at + ".currency"
+		}
+		c.place(at+".at", source.At, a, valueSources...)
+		c.require(source.Less.In == "" || source.Less.In == InFetched && source.At.In == InFetched, at+".less", "works only between two fetched values; remove it")
+		c.require(len(source.Currency) > 0, currencyAt, "is missing; give its place, or write it like fixed:EUR")
+		c.places(currencyAt, source.Currency, a, append([]Source{Fixed}, valueSources...)...)
+		for _, place := range source.Currency {
+			_, known := money.Digits(place.Name)
+			c.require(place.In != Fixed || known, currencyAt, "%q is not an ISO 4217 code; write one like fixed:EUR", place.Name)
+		}
+	}
+}
+
+func (c checker) batch(path string, a *Action) {
+	c.require(namesOneField(a.Batch.Items), path+".batch.items", "must name the list of payouts; write it like $.items")
+	c.require(a.Batch.Max > 0 && a.Batch.Max <= MaxBatchItems, path+".batch.max", "is out of range; write at most %d", MaxBatchItems)
+	c.places(path+".identity", a.Identity, a, InItem)
+	for _, key := range []string{"fetch", "follows", "stamp"} {
+		c.require(!c.Has(path+"."+key), path+"."+key, "does not work for a batch; remove it")
+	}
+}
+
+func (c checker) reply(path string, a *Action) {
+	r, shared := a.Reply, c.spec.Errors
+	c.errors(path, Errors{Refused: r.Refused[:len(r.Refused)-len(shared.Refused)], Rules: r.Rules[:len(r.Rules)-len(shared.Rules)]})
+	c.statuses(path, r.Shape)
+	c.require(r.Items == nil || a.Batch != nil && r.Identity != nil, path+".items", "needs a batch, and an identity by which to tell its items apart")
+}
+
+func (c checker) statuses(path string, shape Shape) {
+	listed := slices.Concat(shape.Paid, shape.Pending, shape.Failed, shape.Absent)
+	c.require((shape.Status == nil) == (len(listed) == 0), path+".status", "`status` and the lists paid, pending and failed go together; give both or neither")
+	for i, status := range listed {
+		c.require(status != "" && !slices.Contains(listed[:i], status), path+".status", "the status %q is empty or listed twice; give each status one meaning", status)
+	}
+}
+
+// url checks a template that may use vars and places of the call.
+func (c checker) url(path string, t Template, a *Action, vars ...string) {
+	if err := t.checkURL(); err != nil {
+		c.Problem(path, "%v", err)
+	}
+	c.placeholders(path, t, a, vars...)
+}
+
+func (c checker) placeholders(path string, t Template, a *Action, vars ...string) {
+	places := t.Places()
+	for _, name := range t.Vars() {
+		if place, isPlace := places[name]; isPlace && place.String() == name {
+			c.place(path, place, a, append([]Source{InItem}, callSources...)...)
+		} else {
+			c.require(slices.Contains(vars, name), path, "{%s} is not known here; write a place such as {path:id} or {header:Seller-Id}, or one of %q", name, vars)
+		}
+	}
+}
+
+func (c checker) listing(path string, l *Listing, a *Action, vars ...string) {
+	c.url(path+".get", l.Get, a, vars...)
+	if p := l.Paging; p != nil {
+		c.oneOf(path+".paging.style", p.Style, ByCursor, ByOffset, ByPage)
+		c.require(plainName.MatchString(p.Param), path+".paging.param", "must name the query parameter that selects a page; write it like starting_after")
+		c.require(l.Items != nil, path+".paging", "only a list has pages; add `items`")
+	}
+}
+
+func (c checker) lookup(path string, a *Action) {
+	l := a.Lookup
+	c.listing(path, &l.Listing, a, slices.Concat(queryVars, TimeVars)...)
+	if c.Has(path+".status") || !slices.Equal(l.Paid, a.Reply.Paid) || !slices.Equal(l.Failed, a.Reply.Failed) {
+		c.statuses(path, l.Shape)
+	}
+	if l.ByReference != "" {
+		c.url(path+".by_reference", l.ByReference, a, queryVars...)
+		c.require(slices.Contains(l.ByReference.Vars(), VarReference), path+".by_reference", "does not name one object; put {reference} in it")
+	}
+	if l.Items == nil {
+		namesOne := slices.ContainsFunc(l.Get.Vars(), func(name string) bool { return !slices.Contains(TimeVars, name) })
+		c.require(namesOne && a.Batch == nil, path+".get", "does not name one payout; put {identity}, {key} or {reference} in it, or add `items`")
+		c.require(l.Reference != nil, path, "cannot tell a payment from another reply; add `reference`, or `items` if the reply is a list")
+	} else {
+		c.require(l.Identity != nil || l.Key != nil && a.Batch == nil, path+".match", "is missing; say where a listed object shows the payout's id")
+	}
+	c.require(l.BatchFailed == nil || a.Batch != nil && len(l.BatchFailed.Is) > 0 && slices.Contains(l.Get.Vars(), VarHandle), path+".batch_failed",
+		"needs a batch that is read by its {handle}, and the statuses in `is`")
+}
+
+func (c checker) reverse(path string, a *Action) {
+	r := a.Reverse
+	c.oneOf(path+".method", r.Method, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete)
+	c.url(path+".url", r.URL, a, queryVars...)
+	vars := r.URL.Vars()
+	for name, template := range r.Fields {
+		c.placeholders(path+".fields."+name, template, a, queryVars...)
+		vars = append(vars, template.Vars()...)
+	}
+	c.require(slices.Contains(vars, VarReference), path, "does not name the payment to take back; put {reference} in url or fields")
+	c.oneField(path+".amount", r.Amount)
+	c.require(r.Amount == nil || a.Amount != nil, path+".amount", "the action has no amount; remove it")
+	if c.key(path+".key", r.Action); r.Key != nil {
+		c.require(r.Key.At.In != InPath, path+".key.at", "payonce cannot put its key in the path; remove the key")
+	}
+	c.reply(path+".reply", r.Action)
+}
