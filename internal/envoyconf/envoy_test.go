@@ -217,12 +217,11 @@ func TestEnvoysRefusalsSendNothing(t *testing.T) {
 		t.Run(name, func(t *testing.T) { send(t, r.bank, request).wantProblem(t, 413, "deny", "too_large") })
 	}
 	for name, request := range map[string]string{
-		"escaped slash": post("/v1%2Fpay", "{}"),
-		"two lengths":   post("/pay", "{}", "Content-Length: 1"),
-		"upgrade":       post("/pay", "", "Connection: upgrade", "Upgrade: websocket"),
-		"encoding":      "POST /pay HTTP/1.1\r\nHost: bank\r\nTransfer-Encoding: rot13\r\n\r\n",
-		"no host":       "GET /pay HTTP/1.1\r\n\r\n",
-		"not HTTP":      "hello there\r\n\r\n",
+		"two lengths": post("/pay", "{}", "Content-Length: 1"),
+		"upgrade":     post("/pay", "", "Connection: upgrade", "Upgrade: websocket"),
+		"encoding":    "POST /pay HTTP/1.1\r\nHost: bank\r\nTransfer-Encoding: rot13\r\n\r\n",
+		"no host":     "GET /pay HTTP/1.1\r\n\r\n",
+		"not HTTP":    "hello there\r\n\r\n",
 	} {
 		t.Run(name, func(t *testing.T) { send(t, r.bank, request).wantProblem(t, 400, "deny", "malformed") })
 	}

@@ -50,6 +50,7 @@ func TestBadInputGetsASignedDenialThatNamesTheField(t *testing.T) {
 			method, path, _ := strings.Cut(route, " ")
 			s.Do(t.Context(), method, path, "", key...).Want(http.StatusForbidden, payout.ReasonUnknownRoute)
 		}
+		s.Do(t.Context(), http.MethodPost, "/v1%2Fpayouts", goodBody, key...).Want(http.StatusBadRequest, payout.ReasonMalformed).Says("path")
 		deep := edit("}", `,"x":`+strings.Repeat("[", 100_000)+strings.Repeat("]", 100_000)+"}")
 		if a := s.Do(t.Context(), http.MethodPost, "/v1/payouts", deep, key...); a.Claims().Decision != "deny" {
 			t.Errorf("deep nesting got %d", a.Status)
