@@ -158,6 +158,9 @@ func (s *Settler) Note(ctx context.Context, asked []*payout.Record, seen []Obser
 }
 
 func (s *Settler) note(tx *book.Tx, r, then *payout.Record, o Observation) {
+	// That the provider could not be asked then says nothing of a later record,
+	// which may have a batch's id to ask for, or another provider.
+	outdated := o.Result == NoLookup && r.Prev != then.Prev
 	if r.State == payout.InFlight {
 		s.Age(tx, r)
 	}
@@ -174,7 +177,7 @@ func (s *Settler) note(tx *book.Tx, r, then *payout.Record, o Observation) {
 		tx.Record(r, claims, evidence.attachment(r.Issue.Call.Recipient))
 	}
 	s.Age(tx, r)
-	if on := s.Rails[r.Issue.Call.Provider]; on != nil {
+	if on := s.Rails[r.Issue.Call.Provider]; on != nil && !outdated {
 		schedule(tx, r, on, o.Result)
 	}
 }
