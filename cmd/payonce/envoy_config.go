@@ -3,6 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/payonce/payonce/internal/atomicfile"
 	"github.com/payonce/payonce/internal/config"
 	"github.com/payonce/payonce/internal/envoyconf"
 )
@@ -10,7 +11,8 @@ import (
 func init() { registerUnder("envoy", newEnvoyConfigCommand) }
 
 func newEnvoyConfigCommand() *cobra.Command {
-	return &cobra.Command{
+	var out string
+	cmd := &cobra.Command{
 		Use:   "config",
 		Short: "Print the Envoy bootstrap for this configuration",
 		Long: `Print a bootstrap for Envoy 1.37 or later, with a listener for each provider.
@@ -29,8 +31,13 @@ Every call goes to payonce's Check and, if allowed, through its relay.`,
 			if cfg.Door != config.DoorEnvoy {
 				cmd.PrintErrln(`payonce: the built-in door holds these addresses; set "door: envoy" before you start Envoy`)
 			}
+			if out != "" {
+				return atomicfile.Replace(out, bootstrap, 0o644)
+			}
 			_, err = cmd.OutOrStdout().Write(bootstrap)
 			return err
 		},
 	}
+	cmd.Flags().StringVar(&out, "out", "", "write to `FILE`, for a container that has no shell")
+	return cmd
 }

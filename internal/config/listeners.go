@@ -7,6 +7,8 @@ type Envoy struct {
 	GRPC  Address `yaml:"grpc"`  // payonce's ext_authz server
 	Relay Address `yaml:"relay"` // payonce's upstream for allowed calls
 	Admin Address `yaml:"admin"` // Envoy's own admin interface; off if zero
+	// Health is where Envoy answers a probe with 200; off if zero.
+	Health Address `yaml:"health"`
 }
 
 type listener struct {
@@ -24,6 +26,7 @@ func (cfg *Config) listeners() []listener {
 		{"envoy.grpc", &cfg.Envoy.GRPC, envoy},
 		{"envoy.relay", &cfg.Envoy.Relay, envoy},
 		{"envoy.admin", &cfg.Envoy.Admin, envoy},
+		{"envoy.health", &cfg.Envoy.Health, envoy},
 	}
 	for _, name := range cfg.ProviderNames() {
 		all = append(all, listener{"providers." + name + ".listen", &cfg.Providers[name].Listen, cfg.RunsGate()})

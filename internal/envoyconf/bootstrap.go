@@ -82,6 +82,9 @@ func Bootstrap(cfg *config.Config) ([]byte, error) {
 	if !cfg.Envoy.Admin.IsZero() {
 		values["Admin"] = a.listen("envoy.admin", cfg.Envoy.Admin, 0o600)
 	}
+	if !cfg.Envoy.Health.IsZero() {
+		values["Health"] = a.listen("envoy.health", cfg.Envoy.Health, cfg.SocketMode)
+	}
 	if a.err != nil {
 		return nil, a.err
 	}
