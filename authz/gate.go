@@ -28,6 +28,7 @@ import (
 	"github.com/payonce/payonce/internal/provider"
 	"github.com/payonce/payonce/internal/rail"
 	"github.com/payonce/payonce/internal/settle"
+	"github.com/payonce/payonce/internal/tracing"
 	"github.com/payonce/payonce/policy"
 	"github.com/payonce/payonce/receipts"
 )
@@ -48,6 +49,7 @@ type Options struct {
 	Shadow  func() *policy.Policy // only reports; may be nil
 	// Trusted returns the keys whose approvals count, or nil if there are none.
 	Trusted func() *receipts.KeySet
+	Tracer  *tracing.Tracer // may be nil
 }
 
 // A Gate decides on one agent's calls.
@@ -106,13 +108,17 @@ type stamp struct {
 }
 
 // check decides on a call. It never fails: what it cannot decide, it refuses.
-func (g *Gate) check(ctx context.Context, req *request) *answer {
+func (g *Gate) check(ctx context.Context, req *request) (a *answer) {
 	started := time.Now()
 	on := g.settler.Rails[req.provider]
 	if on == nil {
 		g.log.Error("a route names no configured provider; set context_extensions.provider on it", "provider", req.provider)
 		return g.unavailable(nil, "its route names no configured provider")
 	}
+	ctx, span := g.opts.Tracer.Join(ctx, req.Header, "check")
+	defer func() {
+		span.End(a.reason == payout.ReasonUnavailable, "provider", on.Name(), "decision", string(a.decision), "reason", string(a.reason))
+	}()
 	hold, err := g.load.admit(len(req.Body))
 	if err != nil {
 		return g.counted(on, started, g.unavailable(on, err.Error()))
@@ -124,13 +130,13 @@ func (g *Gate) check(ctx context.Context, req *request) *answer {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), checkTimeout)
 	defer cancel()
 
-	a, err := g.route(ctx, on, req, hold)
+	a, err = g.route(ctx, on, req, hold)
 	if err != nil {
 		g.log.Error("refused a call that could not be decided", "provider", on.Name(), "error", err)
 		a = g.unavailable(on, publicCause(err))
 	}
 	if a.ticket != nil {
-		a.ticket.stamp = a.stamp
+		a.ticket.stamp, a.ticket.check = a.stamp, span
 		g.issue(a.ticket, req, hold)
 	}
 	return g.counted(on, started, a)

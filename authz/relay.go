@@ -40,6 +40,7 @@ func (g *Gate) serve(ctx context.Context, w http.ResponseWriter, t *ticket) {
 // send makes an allowed call once, and records how it ended.
 func (g *Gate) send(ctx context.Context, t *ticket) *provider.Reply {
 	started := time.Now()
+	ctx, span := t.check.Child(ctx, "send")
 	reply, err := t.on.Send(ctx, t.send.Call, t.send.ProviderKey, t.sendBy)
 	end := &settle.Ending{Reply: reply, Err: err}
 	switch {
@@ -50,6 +51,7 @@ func (g *Gate) send(ctx context.Context, t *ticket) *provider.Reply {
 	default:
 		end.Report = t.send.Call.Classify(reply)
 	}
+	span.End(err != nil, "provider", t.on.Name(), "result", string(end.Result))
 	g.settler.Metrics.Send(t.on.Name(), string(end.Result), time.Since(started))
 	if t.send.Call.Class == provider.ClassGuarded {
 		switch {
@@ -59,7 +61,9 @@ func (g *Gate) send(ctx context.Context, t *ticket) *provider.Reply {
 			t.on.Breaker.Failed()
 		}
 	}
+	_, span = t.check.Child(ctx, "record outcome")
 	g.record(t.send, end, t.hold)
+	span.End(false)
 	if err != nil {
 		g.log.Warn("a call got no reply", "provider", t.on.Name(), "result", end.Result, "receipt", t.send.Decision, "error", err)
 		return noReply(t, err)

@@ -9,6 +9,7 @@ import (
 	"github.com/payonce/payonce/internal/provider"
 	"github.com/payonce/payonce/internal/rail"
 	"github.com/payonce/payonce/internal/settle"
+	"github.com/payonce/payonce/internal/tracing"
 )
 
 // A ticket lets one call through the relay, once. It stands for exactly one of
@@ -21,6 +22,7 @@ type ticket struct {
 	replay *provider.Reply
 	status bool
 
+	check   tracing.Span
 	id      string
 	decided provider.Request
 	hold    *hold

@@ -24,7 +24,7 @@ answered and recorded.`,
 			if err != nil {
 				return err
 			}
-			return sidecar.Run(cmd.Context(), cfg, sidecar.Options{Log: cfg.Log.Logger(cmd.ErrOrStderr())})
+			return sidecar.Run(cmd.Context(), cfg, sidecar.Options{Log: cfg.Log.Logger(cmd.ErrOrStderr()), Version: buildVersion().Version})
 		},
 	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/payonce/payonce/internal/ledger"
 	"github.com/payonce/payonce/internal/payout"
+	"github.com/payonce/payonce/internal/tracing"
 	"github.com/payonce/payonce/receipts"
 )
 
@@ -110,6 +111,15 @@ func (b *Book) attempt(ctx context.Context, status ledger.Status, known map[stri
 	if err != nil || txn == nil {
 		return err
 	}
+	ctx, span := tracing.Start(ctx, "ledger commit")
 	_, err = b.Ledger.Commit(ctx, txn)
+	span.End(isFault(err))
 	return err
+}
+
+// isFault tells a commit that went wrong from one that the ledger turned down.
+func isFault(err error) bool {
+	_, conflict := errors.AsType[*ledger.Conflict](err)
+	_, overLimit := errors.AsType[*ledger.OverLimit](err)
+	return err != nil && !conflict && !overLimit
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/payonce/payonce/internal/payout"
 	"github.com/payonce/payonce/internal/provider"
 	"github.com/payonce/payonce/internal/rail"
+	"github.com/payonce/payonce/internal/tracing"
 	"github.com/payonce/payonce/receipts"
 )
 
@@ -60,11 +61,14 @@ func (s *Settler) Look(ctx context.Context, records []*payout.Record) []Observat
 		for j, i := range members[g] {
 			queries[j] = Query(records[i])
 		}
+		ctx, span := tracing.Start(ctx, "lookup")
 		for j, finding := range s.Rails[g.provider].Lookup(ctx, g.action, queries) {
 			o := observe(finding)
 			seen[members[g][j]] = o
 			s.Metrics.Lookup(g.provider, o.Result)
 		}
+		result := seen[members[g][0]].Result
+		span.End(result == LookupFailed, "provider", g.provider, "result", result)
 	}
 	return seen
 }

@@ -21,7 +21,7 @@ import (
 const reloadInterval = 2 * time.Second
 
 func (s *Sidecar) startGate() error {
-	opts := authz.Options{Config: s.config, Settler: s.settler(s.config.Agent), Trusted: s.trustedKeys()}
+	opts := authz.Options{Config: s.config, Settler: s.settler(s.config.Agent), Trusted: s.trustedKeys(), Tracer: s.tracer}
 	var err error
 	if opts.Policy, err = s.watchPolicy("live", s.config.Policy, policy.Options{BundleKey: s.config.PolicyKey}); err != nil {
 		return err

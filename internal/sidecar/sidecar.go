@@ -20,12 +20,15 @@ import (
 	"github.com/payonce/payonce/internal/metrics"
 	"github.com/payonce/payonce/internal/rail"
 	"github.com/payonce/payonce/internal/settle"
+	"github.com/payonce/payonce/internal/tracing"
 	"github.com/payonce/payonce/receipts"
 )
 
 // Options adjust a sidecar beyond its config.
 type Options struct {
 	Log *slog.Logger
+	// Version is the program's, for metrics and traces.
+	Version string
 	// WrapLedger, if set, stands between the sidecar and its ledger. It is how
 	// drills and tests move the clock and cause faults.
 	WrapLedger func(ledger.Ledger) ledger.Ledger
@@ -36,6 +39,7 @@ type Sidecar struct {
 	config  *config.Config
 	log     *slog.Logger
 	metrics *metrics.Metrics
+	tracer  *tracing.Tracer
 	keys    *keyring.Ring
 	book    *book.Book
 	rails   rail.Set
@@ -77,6 +81,7 @@ func (s *Sidecar) start(ctx context.Context, opts Options) error {
 	if err := s.credentialsReady(); err != nil {
 		return err
 	}
+	s.observe(ctx, opts.Version)
 	if s.config.RunsGate() {
 		if err := s.startGate(); err != nil {
 			return err
@@ -177,6 +182,7 @@ func (s *Sidecar) Shutdown(ctx context.Context) (err error) {
 		s.stopServers(ctx)
 		s.stopJobs()
 		s.jobs.Wait()
+		s.flushSpans(ctx)
 		if s.book != nil {
 			err = errors.Join(err, s.book.Ledger.Close())
 		}
