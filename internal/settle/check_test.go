@@ -1,0 +1,62 @@
+package settle
+
+import (
+	"crypto/ed25519"
+	"log/slog"
+	"testing"
+
+	"github.com/payonce/payonce/internal/book"
+	"github.com/payonce/payonce/internal/config"
+	"github.com/payonce/payonce/internal/ledger/ledgertest"
+	"github.com/payonce/payonce/internal/payout"
+	"github.com/payonce/payonce/internal/rail"
+	"github.com/payonce/payonce/receipts"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func newSettler() *Settler {
+	signer := must(receipts.NewSigner(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))))
+	b := book.New(ledgertest.NewMemory(), "default", func() *receipts.Signer { return signer })
+	cfg := must(config.Parse("payonce.yaml", []byte("role: control\nproviders: {bank: {url: 'https://bank.example', profile: paypal}}")))
+	return &Settler{Book: b, Rails: must(rail.Open(cfg, b, nil)), Log: slog.New(slog.DiscardHandler)}
+}
+
+// A batch can be looked up only by the id in its reply, which may be recorded
+// between the attempt to ask and the note of it.
+func TestHavingNoWayToAskEndsTheChecksOfThatRecordOnly(t *testing.T) {
+	s, ctx := newSettler(), t.Context()
+	change := func(edit func(*payout.Record, payout.Instant)) (r *payout.Record) {
+		err := s.Book.Update(ctx, func(tx *book.Tx) error {
+			r = tx.Payout("payout/inv-1", "inv-1")
+			edit(r, tx.Now)
+			tx.Record(r, book.About(r, receipts.TypeOutcome, ""))
+			return nil
+		})
+		return must(r, err)
+	}
+	dueAfterNoting := func(asked *payout.Record) int64 {
+		if err := s.Note(ctx, []*payout.Record{asked}, []Observation{{Result: NoLookup}}); err != nil {
+			t.Fatal(err)
+		}
+		return must(s.Book.Ledger.Count(ctx, book.DueIndex("bank")))
+	}
+	sent := change(func(r *payout.Record, now payout.Instant) {
+		r.Send(&payout.Call{Provider: "bank"}, "key", 1, payout.Terms{}, now)
+	})
+	accepted := change(func(r *payout.Record, now payout.Instant) {
+		r.Conclude(payout.Outcome{Send: 1, Result: payout.Answered, Handle: "batch-1", Item: &payout.Item{Status: payout.StatusPending}}, payout.Terms{}, now)
+	})
+
+	if dueAfterNoting(sent) != 1 {
+		t.Error("the pending payout will never be checked again")
+	}
+	if dueAfterNoting(accepted) != 0 {
+		t.Error("a payout that cannot be asked about stays due for ever")
+	}
+}
