@@ -173,7 +173,7 @@ func (r *reader) readBatch() error {
 	}
 	envelope := batch.Items.With(r.Args, nil)
 	if len(fields.AppendCanonical(nil, envelope)) > maxEnvelopeBytes || countFields(envelope) > maxEnvelopeFields {
-		return reject(ReasonTooLarge, "body", "Apart from %s, a batch can have %d fields of %d bytes in all; send less.",
+		return reject(ReasonTooLarge, "body", "Apart from %s, the body of a batch can have %d fields of %d bytes in all; send less.",
 			field, maxEnvelopeFields, maxEnvelopeBytes)
 	}
 	whole := sha256.New()

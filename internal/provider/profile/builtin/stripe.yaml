@@ -51,6 +51,7 @@ writes:
     when: {at: "body:$.confirm", is: ["", "false", "False"]}
     identity: &identity ["body:$.metadata.payout_id", "header:Payout-Id"]
     stamp: &stamp {identity: $.metadata.payout_id, key: $.metadata.payonce_key}
+    reply: {reference: $.id}
 
 actions:
   transfer.create:

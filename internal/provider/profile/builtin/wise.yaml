@@ -74,7 +74,7 @@ actions:
       pending: [COMPLETED] # funded, but not yet sent on
       rules:
         - {status: [200, 201, 422], at: $.status, is: REJECTED, means: refused}
-        - {status: 422, at: "$.errors[*].code", is: [transfer.insufficient_funds, balance.payment-option-unavailable], means: refused}
+        - {status: 422, at: "$.errors[*].code", is: [NOT_VALID, transfer.insufficient_funds, balance.payment-option-unavailable], means: refused}
     lookup:
       get: /v1/transfers/{key}
       reference: $.id
