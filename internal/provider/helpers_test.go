@@ -102,14 +102,14 @@ func mustSend(t *testing.T, c *Client, call *Call, key string) *Reply {
 	return reply
 }
 
-func wantRejection(t *testing.T, c *Client, request Request, reason, field string) *Rejection {
+func wantRejection(t *testing.T, c *Client, request Request, reason, field string) Rejection {
 	t.Helper()
 	_, err := c.Read(t.Context(), request)
 	rejection, ok := errors.AsType[*Rejection](err)
 	if !ok || rejection.Reason != reason || rejection.Field != field || !strings.Contains(rejection.Message, field) {
 		t.Fatalf("got %#v, want %s naming %q", err, reason, field)
 	}
-	return rejection
+	return *rejection
 }
 
 func equal[T any](t *testing.T, got, want T) {

@@ -113,3 +113,13 @@ func TestWhatAProfileCannotDo(t *testing.T) {
 	_, err := c.Reversal("payout.create", Query{ID: "no reference"}, nil)
 	equal(t, errors.Is(err, ErrNoReversal), true)
 }
+
+func TestUnlistedMembersFailOnlyWithTheirBatch(t *testing.T) {
+	for status, want := range map[string]int{"DENIED": 1, "PENDING": 0, "SUCCESS": 0} {
+		c := newClient(t, "paypal", answer(200, `{"access_token":"a-token","batch_header":{"batch_status":"`+status+`"}}`))
+		got := c.Lookup(t.Context(), "payout.create", []Query{{ID: "PO-1", Handle: "B1"}})[0]
+		if got.Err != nil || len(got.Items) != want || want == 1 && got.Items[0].Status != "failed" {
+			t.Errorf("%s: got %+v", status, got)
+		}
+	}
+}

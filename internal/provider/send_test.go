@@ -14,6 +14,7 @@ import (
 	"slices"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/payonce/payonce/internal/payout"
@@ -187,4 +188,48 @@ func FuzzReply(f *testing.F) {
 			}
 		}
 	})
+}
+
+// silentTransport takes a request and never answers.
+type silentTransport struct{}
+
+func (silentTransport) RoundTrip(r *http.Request) (*http.Response, error) {
+	<-r.Context().Done()
+	return nil, io.ErrUnexpectedEOF
+}
+
+func TestTimeoutIsNotSentOnlyDuringLogin(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for name, request := range map[string]Request{bank: bankWith("", ""), "paypal": batchOf("k", 0, 1)} {
+			c, start := newClient(t, name, nil, func(o *Options) { o.Transport = silentTransport{} }), time.Now()
+			_, err := c.Send(t.Context(), mustRead(t, c, request), "k", noDeadline)
+			equal(t, []any{errors.Is(err, context.DeadlineExceeded), errors.Is(err, ErrNotSent), time.Since(start)},
+				[]any{name == bank, name != bank, defaultTimeout})
+		}
+	})
+}
+
+func TestBatchReplySpeaksOnlyForTheMembersThatItNames(t *testing.T) {
+	c := newClient(t, `
+version: 1
+auth: bearer
+actions:
+  bulk:
+    kind: payout
+    route: POST /bulk
+    batch: {items: $.rows}
+    identity: "item:$.ref"
+    amount: {at: "item:$.sum", unit: major}
+    currency: "body:$.currency"
+    recipient: "item:$.to"
+    reply: {items: $.rows, status: $.state, paid: ok, failed: bad}`, nil)
+	const rows = `"rows":[{"ref":"a","sum":1,"to":"x"},{"ref":"b","sum":2,"to":"y"}]}`
+	call := mustRead(t, c, post("/bulk", `{"currency":"USD",`+rows))
+	equal(t, call.Members[0].ArgsSHA256 == mustRead(t, c, post("/bulk", `{"currency":"EUR",`+rows)).Members[0].ArgsSHA256, false)
+	classify := func(items string) payout.Report {
+		return call.Classify(&Reply{Status: 200, Body: []byte(`{"rows":[` + items + `]}`)})
+	}
+	equal(t, classify(`{"ref":"B","state":"ok","sum":1.5}`).Items, []payout.Item{{ID: "B", Status: payout.StatusPaid, Detail: "ok", Amount: usd(150)}})
+	equal(t, outcome(classify(`{"ref":"a","state":"ok"},{"ref":"a","state":"bad"}`)), "unclear")
+	equal(t, outcome(classify(`{"ref":"c","state":"bad"}`)), "unclear")
 }

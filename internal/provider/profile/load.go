@@ -73,7 +73,7 @@ func (s *Spec) complete() {
 	}
 	// An action with a condition is the exception to one without.
 	conditional := slices.DeleteFunc(slices.Clone(s.Routed), func(a *Action) bool { return a.When == nil })
-	s.Routed = append(conditional, slices.DeleteFunc(s.Routed, func(a *Action) bool { return a.When != nil })...)
+	s.Routed = slices.Concat(conditional, slices.DeleteFunc(s.Routed, func(a *Action) bool { return a.When != nil }))
 }
 
 func (s *Spec) completeAction(a *Action) {

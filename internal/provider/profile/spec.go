@@ -28,12 +28,28 @@ const (
 
 // The words that auth, body, unit, format, style and means can take.
 const (
-	AuthBearer, AuthBasic, AuthHeader, AuthToken, AuthNone = "bearer", "basic", "header", "token", "none"
-	BodyJSON, BodyForm                                     = "json", "form"
-	UnitMinor, UnitMajor                                   = "minor", "major"
-	KeyText, KeyUUID                                       = "text", "uuid"
-	ByCursor, ByOffset, ByPage                             = "cursor", "offset", "page"
-	MeansRefused, MeansDuplicate, MeansUnclear             = "refused", "duplicate", "unclear"
+	AuthBearer = "bearer"
+	AuthBasic  = "basic"
+	AuthHeader = "header"
+	AuthToken  = "token"
+	AuthNone   = "none"
+
+	BodyJSON = "json"
+	BodyForm = "form"
+
+	UnitMinor = "minor"
+	UnitMajor = "major"
+
+	KeyText = "text"
+	KeyUUID = "uuid"
+
+	ByCursor = "cursor"
+	ByOffset = "offset"
+	ByPage   = "page"
+
+	MeansRefused   = "refused"
+	MeansDuplicate = "duplicate"
+	MeansUnclear   = "unclear"
 )
 
 // A Spec is one profile. It does not change once Parse has returned it.
