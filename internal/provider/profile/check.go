@@ -37,7 +37,11 @@ func (c checker) require(ok bool, path, format string, args ...any) {
 
 // oneOf checks a word. If "" is among words, the key may be left out.
 func (c checker) oneOf(path, word string, words ...string) {
-	c.require(slices.Contains(words, word), path, "%q is not known; write one of: %s", word, strings.Trim(strings.Join(words, ", "), ", "))
+	problem := "is missing"
+	if word != "" {
+		problem = fmt.Sprintf("%q is not known", word)
+	}
+	c.require(slices.Contains(words, word), path, "%s; write one of: %s", problem, strings.Trim(strings.Join(words, ", "), ", "))
 }
 
 func (c checker) profile() {

@@ -37,6 +37,7 @@ func TestUnsafeProfilesAreRefused(t *testing.T) {
 	const refused = "refused: [400, 402, 422]"
 	for _, tc := range []struct{ old, new, want string }{
 		{"version: 1", "version: 2", "bank.yaml:1: version: this payonce reads profiles of version 1"},
+		{"auth: bearer", "", "auth: is missing; write one of: bearer"},
 		{"auth: bearer", "auth: token", "needs a `token` section"},
 		{"auth: bearer", "auth: bearer\nforward: [authorization]", "cannot be taken from an agent"},
 		{"auth: bearer", "auth: bearer\nrefusal: {status: 402, body: '{}'}", "misread a 402"},
