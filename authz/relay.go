@@ -41,16 +41,8 @@ func (g *Gate) serve(ctx context.Context, w http.ResponseWriter, t *ticket) {
 func (g *Gate) send(ctx context.Context, t *ticket) *provider.Reply {
 	started := time.Now()
 	ctx, span := t.check.Child(ctx, "send")
-	reply, err := t.on.Send(ctx, t.send.Call, t.send.ProviderKey, t.sendBy)
-	end := &settle.Ending{Reply: reply, Err: err}
-	switch {
-	case errors.Is(err, provider.ErrNotSent):
-		end.Result = payout.NotSent
-	case err != nil:
-		end.Result = payout.NoReply
-	default:
-		end.Report = t.send.Call.Classify(reply)
-	}
+	end := settle.Deliver(ctx, t.send, t.sendBy)
+	reply, err := end.Reply, end.Err
 	span.End(err != nil, "provider", t.on.Name(), "result", string(end.Result))
 	g.settler.Metrics.Send(t.on.Name(), string(end.Result), time.Since(started))
 	if t.send.Call.Class == provider.ClassGuarded {

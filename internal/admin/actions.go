@@ -53,6 +53,7 @@ func (s *Server) routeActions() {
 	action(s, "POST /v1/payouts/{id}/batch/approve", answered, s.desk.ApproveBatch)
 	action(s, "POST /v1/payouts/{id}/batch/reject", answered, s.desk.RejectBatch)
 	action(s, "POST /v1/payouts/{id}/resolve", func(r *desk.Resolution) *desk.Ref { return &r.Ref }, s.desk.Resolve)
+	action(s, "POST /v1/payouts/{id}/reverse", func(r *desk.Reversal) *desk.Ref { return &r.Ref }, s.desk.Reverse)
 	s.handle("GET /v1/payouts/{id}/batch", func(r *http.Request) (any, error) {
 		return s.desk.Batch(r.Context(), refOf(r))
 	})
@@ -100,6 +101,11 @@ func (c *Client) RejectBatch(ctx context.Context, a desk.Answer) (*desk.Batch, e
 // Resolve settles a payout on a person's word.
 func (c *Client) Resolve(ctx context.Context, r desk.Resolution) (*desk.Detail, error) {
 	return call[desk.Detail](ctx, c, http.MethodPost, payoutTarget(r.Ref, "/resolve"), r)
+}
+
+// Reverse takes a payment back, or records a step of its return.
+func (c *Client) Reverse(ctx context.Context, r desk.Reversal) (*desk.Detail, error) {
+	return call[desk.Detail](ctx, c, http.MethodPost, payoutTarget(r.Ref, "/reverse"), r)
 }
 
 // ResolveAll applies every row or none.

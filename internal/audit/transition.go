@@ -26,6 +26,9 @@ var noMoneyMoved = []payout.State{payout.New, payout.Failed, payout.AwaitingAppr
 const (
 	reasonApproved = "approved"
 	reasonRejected = "rejected"
+
+	reasonReversalSent = "reversal_sent"
+	kindReversal       = "reversal"
 )
 
 // isSend reports whether a receipt let a call leave.
@@ -68,6 +71,10 @@ func isLegal(c *receipts.Claims, from, to payout.State) bool {
 		return c.Reason == reasonApproved && from == to ||
 			c.Reason == reasonRejected && (from == to || from == payout.AwaitingApproval && to == payout.Failed)
 	case receipts.TypeOperator:
+		if c.Reason == reasonReversalSent {
+			// The one call that a person sends. It too leaves only when no other may have.
+			return c.Kind == kindReversal && to == payout.InFlight && (from == payout.Unknown || slices.Contains(noMoneyMoved, from))
+		}
 		return to != payout.InFlight || from == to && !isRebuilt(c)
 	}
 	return false

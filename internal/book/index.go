@@ -21,6 +21,7 @@ type footprint struct {
 	places  []place
 	charges []payout.Charge
 	amount  int64
+	topics  []topic
 }
 
 type place struct {
@@ -29,6 +30,7 @@ type place struct {
 }
 
 func footprintOf(r *payout.Record) (f footprint) {
+	f.topics = topicsOf(r)
 	if r.Waiting() {
 		f.places = append(f.places, place{RequestsIndex, r.Request.At})
 	}
@@ -65,6 +67,7 @@ func (tx *Tx) reindex(t *tracked) {
 	if !t.changed {
 		return
 	}
+	tx.spreadNews(t)
 	member := string(t.record.Lock)
 	after := footprintOf(t.record).places
 	for _, old := range t.before.places {

@@ -22,6 +22,9 @@ const (
 	NeedUnknown        Need = "unknown" // it has been unknown for long
 )
 
+// Needs lists them in that order.
+var Needs = []Need{NeedDuplicate, NeedReconciliation, NeedApproval, NeedReturn, NeedUnknown}
+
 // longUnknown is how long retries and lookups get before a person is shown an
 // unknown payout.
 const longUnknown = 15 * time.Minute

@@ -70,7 +70,7 @@ func (d *Desk) Find(ctx context.Context, ref Ref) (book.Stored, error) {
 	if err := payout.CheckID(ref.ID); err != nil {
 		return book.Stored{}, Errorf(Invalid, "%q is not a payout id: %v", ref.ID, err)
 	}
-	kinds := d.settler.Rails.Kinds()
+	kinds := append(d.settler.Rails.Kinds(), reversalKind)
 	if ref.Kind != "" {
 		kinds = []string{ref.Kind}
 	}

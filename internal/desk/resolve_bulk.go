@@ -3,6 +3,7 @@ package desk
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/payonce/payonce/internal/book"
@@ -17,6 +18,17 @@ type Row struct {
 	Number int `json:"row"` // as the person's spreadsheet counts
 	Ref
 	Resolution
+	// Previewed, if set, is the version that a dry run gave for the row. Unlike
+	// IfVersion, it overrules nothing.
+	Previewed string `json:"previewed,omitempty"`
+}
+
+// CheckRowCount says why a list is too long, if it is.
+func CheckRowCount(rows int) error {
+	if rows > MaxRows {
+		return Errorf(Invalid, "the list has %d rows; split it into lists of up to %d", rows, MaxRows)
+	}
+	return nil
 }
 
 // What becomes of a row.
@@ -31,6 +43,7 @@ type RowResult struct {
 	Number int `json:"row"`
 	Ref
 	From    payout.State `json:"from,omitempty"`
+	Version string       `json:"version,omitempty"` // of the record before
 	As      payout.State `json:"as"`
 	Result  string       `json:"result"`
 	Lookup  string       `json:"lookup,omitempty"` // what came of asking the provider
@@ -57,8 +70,8 @@ func (d *Desk) ResolveAll(ctx context.Context, rows []Row, dryRun bool) (*Cleari
 	if _, err := Authorize(ctx, Operator); err != nil {
 		return nil, err
 	}
-	if len(rows) > MaxRows {
-		return nil, Errorf(Invalid, "the list has %d rows; split it into lists of up to %d", len(rows), MaxRows)
+	if err := CheckRowCount(len(rows)); err != nil {
+		return nil, err
 	}
 	settlements, results, err := d.prepareRows(ctx, rows)
 	if err != nil {
@@ -102,14 +115,16 @@ func (d *Desk) prepareRows(ctx context.Context, rows []Row) ([]*settlement, []Ro
 		if err != nil {
 			return nil, nil, err
 		}
-		result.Kind, result.From = s.stored.Lock.Kind(), s.stored.State
+		result.Kind, result.From, result.Version = s.stored.Lock.Kind(), s.stored.State, versionText(s.stored.Version)
 		switch j, repeated := first[s.stored.Lock]; {
+		case row.Previewed != "" && row.Previewed != result.Version:
+			result.Result, result.Message = RowRefused, changedSince(s.stored.Record).Error()
 		case !repeated:
 			first[s.stored.Lock], settlements[i] = i, s
 		case settlements[j].As == s.As && settlements[j].Reference == s.Reference:
 			result.Result, result.Message = RowUnchanged, "it repeats an earlier row"
 		default:
-			result.Result, result.Message = RowRefused, Errorf(Invalid, "row %d says otherwise about payout %q; keep one", rows[j].Number, s.ID).Error()
+			result.Result, result.Message = RowRefused, fmt.Sprintf("row %d says otherwise about payout %q; keep one", rows[j].Number, s.ID)
 		}
 	}
 	return settlements, results, nil
@@ -154,7 +169,7 @@ func (d *Desk) settleRow(tx *book.Tx, s *settlement) (result, message string) {
 	case r.State == s.As && (s.As == payout.Failed || s.Reference == "" || s.Reference == r.Reference()):
 		return RowUnchanged, "it is already " + string(s.As)
 	case r.State != s.As && s.IfVersion == "" && (accepted || r.State == payout.Reversed):
-		return RowRefused, Errorf(Refused, "payout %q is %s, not stuck; remove the row, or give its version to overrule that", r.ID, r.State).Error()
+		return RowRefused, fmt.Sprintf("payout %q is %s, not stuck; remove the row, or give its version to overrule that", r.ID, r.State)
 	}
 	if err := d.settle(tx, s); err != nil {
 		return RowRefused, err.Error()

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math/big"
 	"slices"
+	"strings"
 
 	"github.com/payonce/payonce/internal/money"
 	"github.com/payonce/payonce/internal/payout"
@@ -17,6 +18,20 @@ type Total struct {
 	Currency string       `json:"currency,omitempty"`
 	Count    int          `json:"count"`
 	Amount   string       `json:"amount,omitempty"` // major units
+}
+
+// Sum returns the amount with its currency.
+func (t Total) Sum() string { return strings.TrimSpace(t.Amount + " " + t.Currency) }
+
+// Sums joins the totals that have an amount.
+func Sums(totals []Total) string {
+	var sums []string
+	for _, t := range totals {
+		if t.Amount != "" {
+			sums = append(sums, t.Sum())
+		}
+	}
+	return strings.Join(sums, " + ")
 }
 
 // A Tally adds payouts up, exactly. Its zero value is empty.

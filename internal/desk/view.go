@@ -43,6 +43,18 @@ type Payout struct {
 	Version string `json:"version"`
 }
 
+// Headline names the payout, its amount and its recipient. It holds the agent's text.
+func (p *Payout) Headline() string {
+	line := p.ID
+	if p.Amount != "" {
+		line += ", " + p.Amount + " " + p.Currency
+	}
+	if p.Recipient != "" {
+		line += " to " + p.Recipient
+	}
+	return line
+}
+
 // A Request is an escalation.
 type Request struct {
 	Reasons    []string  `json:"reasons"`

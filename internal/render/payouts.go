@@ -4,7 +4,6 @@ package render
 import (
 	"fmt"
 	"io"
-	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -49,18 +48,6 @@ func stamp(t time.Time) string {
 }
 
 func amount(p *desk.Payout) string { return strings.TrimSpace(p.Amount + " " + p.Currency) }
-
-// List writes payouts, oldest first.
-func List(w io.Writer, payouts []desk.Payout) error {
-	slices.SortFunc(payouts, func(a, b desk.Payout) int { return a.Created.Compare(b.Created) })
-	t := NewTable(w)
-	t.Row("ID", "KIND", "STATE", "AMOUNT", "RECIPIENT", "PROVIDER", "SINCE")
-	for i := range payouts {
-		p := &payouts[i]
-		t.Row(p.ID, p.Kind, string(p.State), amount(p), p.Recipient, p.Provider, stamp(p.Since))
-	}
-	return t.Flush()
-}
 
 var causes = map[payout.Cause]string{
 	payout.CauseNoEvidence:    "no resend is safe, and no lookup has settled it",
@@ -107,7 +94,10 @@ func Detail(w io.Writer, d *desk.Detail) error {
 		}
 	}
 	for _, e := range d.Duplicates {
-		t.Field("duplicate", strings.TrimSpace(fmt.Sprintf("%s is %s %s", e.Reference, e.Standing, e.Owner)))
+		t.Field("duplicate", e.Reference+" is "+standing(e.Standing, e.Owner))
+	}
+	if back := d.Return; back != nil {
+		t.Field("own payment", standing(back.Standing, back.Owner))
 	}
 	t.Field("version", d.Version)
 	if seen := d.AtProvider; seen != nil {
@@ -118,6 +108,24 @@ func Detail(w io.Writer, d *desk.Detail) error {
 		}
 	}
 	return t.Flush()
+}
+
+func standing(s payout.Standing, owner string) string {
+	if owner == "" {
+		return string(s)
+	}
+	return string(s) + " (owner: " + owner + ")"
+}
+
+// Approvals ends a sentence about an answer with what has to happen next.
+func Approvals(q *desk.Request) string {
+	switch {
+	case q == nil || q.Rejected:
+		return "."
+	case len(q.ApprovedBy) < q.Approvers:
+		return fmt.Sprintf(". That is %d of %d approvals; another person must approve too.", len(q.ApprovedBy), q.Approvers)
+	}
+	return ". The agent may now make the same call again."
 }
 
 func describeItem(item payout.Item) string {

@@ -22,6 +22,11 @@ actions:
       failed: [failed]
       # Only statuses that prove that the request did nothing.
       refused: [400, 402, 422]
+    # How `payonce payouts reverse` takes a payout back.
+    reverse:
+      url: /v1/payouts/{reference}/reverse
+      key: {at: "header:Idempotency-Key", checked_for: 24h}
+      reply: {reference: $.id, status: $.status, paid: [reversed], refused: [400]}
     # How to ask the bank what became of a payout whose reply was lost.
     lookup:
       get: /v1/payouts?reference={identity}

@@ -19,6 +19,9 @@ func (s *Sidecar) startControl() error {
 	settler := s.settler("")
 	s.desk = desk.New(s.config, settler)
 	s.admin = admin.NewServer(s.desk, s.log)
+	if err := s.startWebhook(); err != nil {
+		return err
+	}
 	for name, on := range s.rails {
 		s.repeat("check payouts at "+name, pollInterval, control.NewPoller(settler, on).Poll)
 	}

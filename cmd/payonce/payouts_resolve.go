@@ -1,0 +1,151 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/payonce/payonce/internal/admin"
+	"github.com/payonce/payonce/internal/desk"
+	"github.com/payonce/payonce/internal/payout"
+	"github.com/payonce/payonce/internal/render"
+	"github.com/payonce/payonce/internal/sheet"
+	"github.com/payonce/payonce/internal/text"
+)
+
+func init() { registerUnder("payouts", newPayoutsResolveCommand) }
+
+type resolving struct {
+	desk.Resolution
+	file    string
+	options sheet.Options
+	dryRun  bool
+	confirm *confirmer
+	asJSON  *bool
+}
+
+func newPayoutsResolveCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "resolve {ID --as paid|failed --reason TEXT | --file FILE}",
+		Short: "Settle an outcome on your word",
+		Long: `Settle an outcome on your word. "failed" lets the agent pay again, so it is refused
+within the quiet period after a send, and if the provider shows a payment.
+
+A file has the columns id, as and reason, and may have reference, version and kind.
+All of its rows are applied, or none, and no row twice.`,
+		Example: `  payonce payouts resolve inv-1001 --as paid --reference po_123 --reason "on the statement"
+  payonce payouts resolve --file stuck.csv --dry-run`,
+	}
+	ref, flags := payoutArg(cmd), cmd.Flags()
+	cmd.Args = cobra.MaximumNArgs(1)
+	r := &resolving{confirm: newConfirmer(cmd), asJSON: jsonFlag(cmd)}
+	flags.StringVar((*string)(&r.As), "as", "", "the outcome: `paid|failed`")
+	flags.StringVar(&r.Reference, "reference", "", "the provider's `ID` for the payment")
+	reasonFlag(cmd, &r.Reason)
+	flags.StringVar(&r.file, "file", "", "resolve the payouts in this CSV, xlsx or JSON Lines `FILE`")
+	flags.BoolVar(&r.dryRun, "dry-run", false, "with --file, say what would happen and change nothing")
+	r.options.Bind(flags)
+	for _, name := range []string{"decimal", "date-order", "currency"} { // the file has no amounts or dates
+		flags.Lookup(name).Hidden = true
+	}
+	for _, name := range []string{"as", "reason", "reference", "if-version", "kind"} {
+		cmd.MarkFlagsMutuallyExclusive("file", name)
+	}
+	cmd.RunE = withAdmin(func(cmd *cobra.Command, client *admin.Client, args []string) error {
+		switch {
+		case (r.file == "") == (len(args) == 0):
+			return errors.New("name one payout's ID, or else a file with --file")
+		case r.file != "":
+			return r.fromFile(cmd, client)
+		case r.dryRun:
+			return errors.New(`--dry-run needs --file; to look at one payout, use "payonce payouts show"`)
+		case r.As == "":
+			return errors.New("say what happened with --as paid or --as failed")
+		}
+		r.Ref = ref(args)
+		return r.one(cmd, client)
+	})
+	return cmd
+}
+
+func (r *resolving) one(cmd *cobra.Command, client *admin.Client) (err error) {
+	if err := needReason(r.Reason); err != nil {
+		return err
+	}
+	if r.IfVersion, err = r.confirm.pin(cmd, client, r.Ref, "Resolve this payout as "+text.Safe(string(r.As))+"?"); err != nil {
+		return err
+	}
+	detail, err := client.Resolve(cmd.Context(), r.Resolution)
+	if err != nil {
+		return err
+	}
+	if *r.asJSON {
+		return printJSON(cmd, detail)
+	}
+	return render.Detail(cmd.OutOrStdout(), detail)
+}
+
+func (r *resolving) fromFile(cmd *cobra.Command, client *admin.Client) error {
+	rows, err := r.read(cmd)
+	if err != nil {
+		return fmt.Errorf("%s: %w", r.file, err)
+	}
+	ask := r.confirm.asks() && !r.dryRun
+	clearing, err := client.ResolveAll(cmd.Context(), rows, r.dryRun || ask)
+	if err == nil && ask && clearing.Refused == 0 {
+		if err := render.Clearing(cmd.ErrOrStderr(), clearing); err != nil {
+			return err
+		}
+		if err := askYes(cmd, "Resolve them?"); err != nil {
+			return err
+		}
+		clearing, err = client.ResolveAll(cmd.Context(), pinned(rows, clearing), false)
+	}
+	switch {
+	case err != nil:
+		return err
+	case *r.asJSON:
+		err = printJSON(cmd, clearing)
+	default:
+		err = render.Clearing(cmd.OutOrStdout(), clearing)
+	}
+	if err == nil && clearing.Refused > 0 {
+		return checkFailed(fmt.Errorf("%d of %d rows are refused, so nothing was changed; correct or remove them", clearing.Refused, len(rows)))
+	}
+	return err
+}
+
+// pinned ties each row to the record that its dry run was about.
+func pinned(rows []desk.Row, shown *desk.Clearing) []desk.Row {
+	for i := range rows {
+		rows[i].Previewed = shown.Rows[i].Version
+	}
+	return rows
+}
+
+func (r *resolving) read(cmd *cobra.Command) (rows []desk.Row, _ error) {
+	file, err := sheet.Open(r.file, sheet.Resolutions(), r.options)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	summary, err := file.Check(cmd.Context(), func(row sheet.Row) error {
+		if len(rows) < desk.MaxRows {
+			rows = append(rows, desk.Row{
+				Number: row.Number, Ref: desk.Ref{ID: row.Text("id"), Kind: row.Text("kind")},
+				Resolution: desk.Resolution{
+					As: payout.State(row.Text("as")), Reason: row.Text("reason"), Reference: row.Text("reference"), IfVersion: row.Text("version"),
+				},
+			})
+		}
+		return nil
+	})
+	for _, note := range summary.Notes {
+		_, _ = fmt.Fprintln(cmd.ErrOrStderr(), "note:", text.Safe(note))
+	}
+	if err != nil {
+		return nil, checkFailed(err)
+	}
+	return rows, desk.CheckRowCount(summary.Rows)
+}

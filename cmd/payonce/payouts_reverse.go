@@ -1,0 +1,68 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/payonce/payonce/internal/admin"
+	"github.com/payonce/payonce/internal/desk"
+	"github.com/payonce/payonce/internal/render"
+	"github.com/payonce/payonce/internal/text"
+)
+
+func init() { registerUnder("payouts", newPayoutsReverseCommand) }
+
+func newPayoutsReverseCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "reverse ID --reason TEXT",
+		Short: "Take a payment or its duplicate back",
+		Long: `Ask the provider to take a payment back. Running it again never reverses twice.
+Reversing only a duplicate leaves the payout paid. Where the provider cannot do it,
+record the return as --requested, and later as --recovered or --abandoned.
+
+Exit status 1 if the provider refused or its answer was lost.`,
+		Example: `  payonce payouts reverse inv-1001 --reference po_456 --reason "paid twice"
+  payonce payouts reverse inv-1001 --reference po_456 --requested --owner finance-oncall --reason "wrote to the supplier"
+  payonce payouts reverse inv-1001 --reference po_456 --recovered --reason "on the statement"`,
+	}
+	var reversal desk.Reversal
+	ref, confirm, asJSON, flags := payoutArg(cmd), newConfirmer(cmd), jsonFlag(cmd), cmd.Flags()
+	reasonFlag(cmd, &reversal.Reason)
+	flags.StringVar(&reversal.Reference, "reference", "", "the provider's `ID` of the payment; needed if there is a duplicate")
+	flags.StringVar(&reversal.Owner, "owner", "", "the `NAME` of whoever is getting the money back")
+	steps := map[desk.Step]*bool{
+		desk.StepRequested: flags.Bool("requested", false, "send nothing; record that --owner has asked for the money"),
+		desk.StepRecovered: flags.Bool("recovered", false, "send nothing; record that the money is back"),
+		desk.StepAbandoned: flags.Bool("abandoned", false, "send nothing; record that a requested return will not come"),
+	}
+	cmd.MarkFlagsMutuallyExclusive("requested", "recovered", "abandoned")
+	cmd.RunE = withAdmin(func(cmd *cobra.Command, client *admin.Client, args []string) (err error) {
+		if err := errors.Join(needReason(reversal.Reason), refuseBlank(cmd, "reference")); err != nil {
+			return err
+		}
+		which := "this payout's own payment"
+		if reversal.Reference != "" {
+			which = "the payment " + text.Safe(reversal.Reference)
+		}
+		question := "Ask the provider to take back " + which + "?"
+		for step, chosen := range steps {
+			if *chosen {
+				reversal.Step, question = step, "Record the return of "+which+" as "+string(step)+"?"
+			}
+		}
+		reversal.Ref = ref(args)
+		if reversal.IfVersion, err = confirm.pin(cmd, client, reversal.Ref, question); err != nil {
+			return err
+		}
+		detail, err := client.Reverse(cmd.Context(), reversal)
+		if err != nil {
+			return err
+		}
+		if *asJSON {
+			return printJSON(cmd, detail)
+		}
+		return render.Detail(cmd.OutOrStdout(), detail)
+	})
+	return cmd
+}

@@ -1,0 +1,155 @@
+package render
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+
+	"github.com/payonce/payonce/internal/desk"
+	"github.com/payonce/payonce/internal/money"
+	"github.com/payonce/payonce/internal/sheet"
+)
+
+// A Format is a way to write a list of payouts.
+type Format interface {
+	// page writes some of the payouts. The first page may be empty.
+	page(payouts []desk.Payout, first bool) error
+	end() error
+}
+
+// A Listing writes a stream of payouts in bounded memory. Up to desk.MaxLimit
+// come out oldest first; a longer list is sorted in runs of that length.
+type Listing struct {
+	Format  Format
+	held    []desk.Payout
+	started bool
+}
+
+// Add takes the next payout.
+func (l *Listing) Add(p desk.Payout) error {
+	if l.held = append(l.held, p); len(l.held) < desk.MaxLimit {
+		return nil
+	}
+	return l.flush()
+}
+
+// Close ends a list that is complete.
+func (l *Listing) Close() error {
+	if err := l.flush(); err != nil {
+		return err
+	}
+	return l.Format.end()
+}
+
+func (l *Listing) flush() error {
+	slices.SortFunc(l.held, func(a, b desk.Payout) int { return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID)) })
+	err := l.Format.page(l.held, !l.started)
+	l.held, l.started = l.held[:0], true
+	return err
+}
+
+// AsTable is a table with totals below it, or only the totals.
+func AsTable(w io.Writer, totalsOnly bool) Format { return &tableFormat{w: w, totalsOnly: totalsOnly} }
+
+type tableFormat struct {
+	w          io.Writer
+	totalsOnly bool
+	tally      desk.Tally
+}
+
+func (f *tableFormat) page(payouts []desk.Payout, first bool) error {
+	for i := range payouts {
+		f.tally.Add(&payouts[i])
+	}
+	if f.totalsOnly || len(payouts) == 0 {
+		return nil
+	}
+	t := NewTable(f.w)
+	if first {
+		t.Row("ID", "KIND", "STATE", "AMOUNT", "RECIPIENT", "PROVIDER", "SINCE")
+	}
+	for i := range payouts {
+		p := &payouts[i]
+		t.Row(p.ID, p.Kind, string(p.State), amount(p), p.Recipient, p.Provider, stamp(p.Since))
+	}
+	return t.Flush()
+}
+
+func (f *tableFormat) end() error {
+	t, totals := NewTable(f.w), f.tally.Totals()
+	switch {
+	case len(totals) == 0:
+		t.Row("No payouts match.")
+	case !f.totalsOnly:
+		t.Row()
+	}
+	t.totals(totals)
+	return t.Flush()
+}
+
+func (t Table) totals(totals []desk.Total) {
+	for i, total := range totals {
+		if i == 0 {
+			t.Row("KIND", "STATE", "COUNT", "TOTAL")
+		}
+		t.Row(total.Kind, string(total.State), strconv.Itoa(total.Count), total.Sum())
+	}
+}
+
+// AsJSON is one array. If the list is cut short, the array is never closed.
+func AsJSON(w io.Writer) Format { return &jsonFormat{w: w, before: "["} }
+
+type jsonFormat struct {
+	w      io.Writer
+	before string
+}
+
+func (f *jsonFormat) page(payouts []desk.Payout, _ bool) error {
+	var out []byte
+	for i := range payouts {
+		item, err := json.Marshal(&payouts[i])
+		if err != nil {
+			return err
+		}
+		out, f.before = fmt.Appendf(out, "%s\n  %s", f.before, item), ","
+	}
+	_, err := f.w.Write(out)
+	return err
+}
+
+func (f *jsonFormat) end() error {
+	closing := "\n]\n"
+	if f.before == "[" {
+		closing = "[]\n"
+	}
+	_, err := io.WriteString(f.w, closing)
+	return err
+}
+
+// AsCSV holds no formulas. With the columns as and reason added, it is a file
+// of resolutions.
+func AsCSV(w io.Writer) Format { return csvFormat{sheet.NewWriter(w)} }
+
+type csvFormat struct{ w *sheet.Writer }
+
+func (f csvFormat) page(payouts []desk.Payout, first bool) error {
+	// Flush reports any error of these writes.
+	if first {
+		_ = f.w.Write("id", "kind", "state", "cause", "amount", "currency", "recipient", "provider", "agent",
+			"reference", "attempts", "created", "since", "version")
+	}
+	for i := range payouts {
+		p, sum := &payouts[i], ""
+		if p.AmountMinor != nil {
+			sum = sheet.AmountCell(money.Amount{Minor: *p.AmountMinor, Currency: p.Currency})
+		}
+		_ = f.w.Write(p.ID, p.Kind, string(p.State), string(p.Cause), sum, p.Currency, p.Recipient, p.Provider, p.Agent,
+			p.Reference, strconv.Itoa(p.Attempts), stamp(p.Created), stamp(p.Since), p.Version)
+	}
+	return f.w.Flush()
+}
+
+func (csvFormat) end() error { return nil }
