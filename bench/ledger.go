@@ -1,0 +1,112 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"syscall"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/payonce/payonce/internal/book"
+	"github.com/payonce/payonce/internal/config"
+	"github.com/payonce/payonce/internal/keyring"
+	"github.com/payonce/payonce/internal/ledger"
+	"github.com/payonce/payonce/internal/money"
+	"github.com/payonce/payonce/internal/payout"
+)
+
+func openBook(ctx context.Context, cfg *config.Config) (*book.Book, error) {
+	options, err := cfg.Ledger.Options()
+	if err != nil {
+		return nil, err
+	}
+	keys, err := keyring.Open(cfg.SigningKey)
+	if err != nil {
+		return nil, err
+	}
+	l, err := ledger.Open(ctx, options)
+	return book.New(l, cfg.Ledger.Namespace, keys.Signer), err
+}
+
+// audit makes sure that each allow was stored, has its receipts, and paid once.
+func (t *target) audit(ctx context.Context) error {
+	// A file ledger has one user at a time.
+	if process, err := os.FindProcess(t.stack.pid); err != nil || process.Signal(syscall.SIGTERM) != nil {
+		return fmt.Errorf("it is not running: %w", err)
+	}
+	var b *book.Book
+	var err error
+	if await(ctx, time.Minute, func() bool { b, err = openBook(ctx, t.stack.config); return err == nil }) != nil {
+		return err
+	}
+	defer b.Ledger.Close() //nolint:errcheck // It was only read.
+	calls, paid := t.serial.Load(), int64(0)
+	for n := range t.allowed {
+		p := unique(n + 1)
+		if t.payment != nil {
+			p = t.payment(n + 1)
+		}
+		stored, err := b.Find(ctx, p.id, []string{"payout"})
+		if err != nil {
+			return err
+		}
+		if len(stored) == 1 && stored[0].State == payout.Paid {
+			paid++
+		}
+	}
+	status, err := b.Ledger.Check(ctx)
+	if err != nil {
+		return err
+	}
+	if payments := int64(t.stack.bank.Total()); paid != t.allowed || payments != t.allowed || status.LogSize != calls+t.allowed {
+		return fmt.Errorf("%d calls and %d allows left %d paid records, %d payments and %d receipts", calls, t.allowed, paid, payments, status.LogSize)
+	}
+	fmt.Printf("%s: %d calls, %d allows, each stored and paid once.\n", t.name, calls, t.allowed)
+	return nil
+}
+
+const (
+	prefillPerCommit = 2000
+	// prefillFrom keeps stored payouts apart from those that a run makes.
+	prefillFrom = 500_000_000
+)
+
+// prefill stores settled payouts and their keys, as they stay once archived.
+func prefill(ctx context.Context, cfg *config.Config, count int) error {
+	b, err := openBook(ctx, cfg)
+	if err != nil {
+		return err
+	}
+	defer b.Ledger.Close() //nolint:errcheck // Each commit has reported for itself.
+	var group errgroup.Group
+	group.SetLimit(2)
+	for from := 0; from < count; from += prefillPerCommit {
+		group.Go(func() error {
+			return b.Update(ctx, func(tx *book.Tx) error {
+				for n := from; n < min(from+prefillPerCommit, count); n++ {
+					p := unique(int64(prefillFrom + n))
+					r := settled(p, tx.Now)
+					tx.Put(book.PayoutKey(r.Lock), r)
+					tx.Put(book.KeyOwnerKey("bank", p.key), book.OwnerOf([]payout.Lock{r.Lock}))
+				}
+				return nil
+			})
+		})
+	}
+	return group.Wait()
+}
+
+func settled(p payment, now payout.Instant) *payout.Record {
+	r := payout.NewRecord(payout.LockOf("payout", p.id, false), p.id)
+	digest := payout.Hash(p.id)
+	r.Send(&payout.Call{
+		Agent: "treasury-agent", Provider: "bank", Action: "payout.create", Key: p.key, Args: digest,
+		Amount: &money.Amount{Minor: p.amount, Currency: "USD"}, Recipient: p.recipient,
+	}, "po1_"+digest.String()[:32], 1, payout.Terms{}, now)
+	item := &payout.Item{Reference: "po_" + p.id, Status: payout.StatusPaid, Detail: "paid"}
+	r.Conclude(payout.Outcome{Send: 1, Result: payout.Answered, Item: item}, payout.Terms{}, now)
+	r.Change, r.Prev = 2, digest
+	return r
+}

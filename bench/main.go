@@ -1,0 +1,80 @@
+// Command bench measures a payonce binary on loopback. docs/performance.md has
+// the method and the figures.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+)
+
+const usage = `usage: bench [flags] check [SCENARIO...] | trip | batch | size
+
+  check  Check against a no-op server and each -peer, in shuffled slices.
+         Scenarios: %s
+  trip   the whole trip through Envoy and the relay, against Envoy alone
+  batch  a batch of 15,000 items against one of 1,500
+  size   Redis bytes per settled payout, and listings of -stored payouts
+
+`
+
+type options struct {
+	payonce, redis, envoy string
+	peers                 []string
+	rounds, callers       int
+	stored                int
+}
+
+func main() {
+	var o options
+	flag.StringVar(&o.payonce, "payonce", "./payonce", "the payonce `binary`")
+	flag.StringVar(&o.redis, "redis", ".tools/bin/redis-server", "the redis-server `binary`")
+	flag.StringVar(&o.envoy, "envoy", ".tools/bin/envoy", "the Envoy `binary`")
+	flag.Func("peer", "a running ext_authz server on this machine, as `NAME,unix:SOCKET,PID`; repeatable", func(s string) error {
+		o.peers = append(o.peers, s)
+		return nil
+	})
+	flag.IntVar(&o.rounds, "rounds", 30, "slices for each server")
+	flag.IntVar(&o.callers, "callers", 64, "concurrent callers")
+	flag.IntVar(&o.stored, "stored", 1_000_000, "payouts in a full ledger")
+	flag.Usage = func() {
+		fmt.Fprintf(os.Stderr, usage, scenarioNames())
+		flag.PrintDefaults()
+	}
+	flag.Parse()
+	if err := run(o, flag.Args()); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+// maxRun makes sure that a benchmark stops by itself.
+const maxRun = 30 * time.Minute
+
+func run(o options, args []string) error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	ctx, cancel := context.WithTimeout(ctx, maxRun)
+	defer cancel()
+	if len(args) == 2 && args[0] == noopCommand {
+		return serveNoop(ctx, args[1])
+	}
+	commands := map[string]func(*lab, context.Context, []string) error{
+		"check": (*lab).check, "trip": (*lab).trip, "batch": (*lab).batch, "size": (*lab).size,
+	}
+	if len(args) == 0 || commands[args[0]] == nil {
+		flag.Usage()
+		return errors.New("name one of the benchmarks")
+	}
+	l, err := newLab(o)
+	if err != nil {
+		return err
+	}
+	defer l.close()
+	return commands[args[0]](l, ctx, args[1:])
+}

@@ -1,0 +1,43 @@
+package main
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// A scenario is one payonce in a run of the check benchmark.
+type scenario struct {
+	stackSpec
+	payment func(n int64) payment // nil: unique
+	denied  bool                  // all calls but the first are
+}
+
+var scenarios = map[string]scenario{
+	"fsync":    {},
+	"everysec": {stackSpec: stackSpec{fsync: "everysec"}},
+	// Go's default, as a peer has it unless told otherwise.
+	"fsync-gogc100":    {stackSpec: stackSpec{env: []string{"GOGC=100"}}},
+	"everysec-gogc100": {stackSpec: stackSpec{fsync: "everysec", env: []string{"GOGC=100"}}},
+	"file":             {stackSpec: stackSpec{file: true}},
+	"full":             {stackSpec: stackSpec{prefill: true}},
+	"storm": {denied: true, payment: func(n int64) payment {
+		p := unique(0)
+		p.key = fmt.Sprint("retry-", n)
+		return p
+	}},
+	"recipient": {payment: func(n int64) payment {
+		p := unique(n)
+		p.recipient, p.amount = "acct_busy", 1+n%500_000
+		return p
+	}},
+	"lookalikes": {payment: func(n int64) payment {
+		p := unique(n)
+		p.recipient, p.amount = "acct_busy", 1000
+		return p
+	}},
+	"budget": {stackSpec: stackSpec{rules: `budgets contains {"name": "all", "limit_minor": 9000000000000000, "window": "24h"}`}},
+}
+
+func scenarioNames() string { return strings.Join(slices.Sorted(maps.Keys(scenarios)), ", ") }

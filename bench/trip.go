@@ -1,0 +1,98 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/payonce/payonce/internal/config"
+	"github.com/payonce/payonce/internal/envoyconf"
+	"github.com/payonce/payonce/internal/testbank"
+)
+
+const plainProxy = `
+static_resources:
+  listeners:
+  - address: {socket_address: {address: 127.0.0.1, port_value: %d}}
+    filter_chains:
+    - filters:
+      - name: http
+        typed_config:
+          "@type": type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager
+          stat_prefix: plain
+          route_config: {virtual_hosts: [{name: bank, domains: ["*"], routes: [{match: {prefix: /}, route: {cluster: bank}}]}]}
+          http_filters: [{name: router, typed_config: {"@type": type.googleapis.com/envoy.extensions.filters.http.router.v3.Router}}]
+  clusters:
+  - name: bank
+    load_assignment: {cluster_name: bank, endpoints: [{lb_endpoints: [{endpoint: {address: {socket_address: {address: 127.0.0.1, port_value: %s}}}}]}]}
+`
+
+// trip times whole payments by one caller, with and without payonce.
+func (l *lab) trip(ctx context.Context, _ []string) error {
+	names := []string{"Envoy alone", "Envoy and payonce"}
+	clients := make([]*http.Client, len(names))
+	var err error
+	if clients[0], err = l.startPlainProxy(ctx); err != nil {
+		return err
+	}
+	s, err := l.startStack(ctx, stackSpec{role: config.RoleAll})
+	if err != nil {
+		return err
+	}
+	bootstrap, err := envoyconf.Bootstrap(s.config)
+	if err != nil {
+		return err
+	}
+	if clients[1], err = l.startEnvoy(ctx, s.config.Providers["bank"].Listen, bootstrap); err != nil {
+		return err
+	}
+
+	latencies := make([][]time.Duration, len(names))
+	var serial int64
+	for range l.rounds {
+		for _, i := range rand.Perm(len(names)) {
+			for slice := time.Now(); time.Since(slice) < sliceTime; serial++ {
+				p, started := unique(serial), time.Now()
+				if err := post(ctx, clients[i], p, "Idempotency-Key", p.key); err != nil {
+					return err
+				}
+				latencies[i] = append(latencies[i], time.Since(started))
+			}
+		}
+	}
+	if got := s.bank.Total(); got != len(latencies[1]) {
+		return fmt.Errorf("%d calls made %d payments", len(latencies[1]), got)
+	}
+	for i, name := range names {
+		fmt.Printf("%s: p50 %s, p99 %s, over %d payments\n", name, micros(quantile(latencies[i], 0.5)), micros(quantile(latencies[i], 0.99)), len(latencies[i]))
+	}
+	fmt.Println("added at p50:", micros(quantile(latencies[1], 0.5)-quantile(latencies[0], 0.5)))
+	return nil
+}
+
+func (l *lab) startPlainProxy(ctx context.Context) (*http.Client, error) {
+	address, err := freeAddress(ctx)
+	if err != nil {
+		return nil, err
+	}
+	bank, err := url.Parse(l.serve(testbank.New(testbank.Options{})))
+	if err != nil {
+		return nil, err
+	}
+	_, port := address.HostPort()
+	return l.startEnvoy(ctx, address, fmt.Appendf(nil, plainProxy, port, bank.Port()))
+}
+
+func (l *lab) startEnvoy(ctx context.Context, address config.Address, bootstrap []byte) (*http.Client, error) {
+	path := filepath.Join(l.dir, fmt.Sprintf("envoy%d.yaml", len(l.running)))
+	if err := os.WriteFile(path, bootstrap, 0o600); err != nil {
+		return nil, err
+	}
+	_, err := l.start(ctx, address, nil, l.envoy, "--config-path", path, "--disable-hot-restart", "--concurrency", "1", "--log-level", "warn")
+	return httpClient(address), err
+}
