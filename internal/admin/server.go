@@ -32,6 +32,7 @@ func NewServer(d *desk.Desk, log *slog.Logger) *Server {
 	s.routePayouts()
 	s.routeActions()
 	s.routeHalts()
+	s.routeCounts()
 	return s
 }
 
@@ -73,6 +74,9 @@ func stream[T any](s *Server, pattern string, produce func(*http.Request, func(T
 		encoder, started := json.NewEncoder(w), false
 		err := produce(r, func(item T) error {
 			started = true
+			if e, ok := any(&item).(interface{ urgent() bool }); ok && e.urgent() {
+				defer http.NewResponseController(w).Flush() //nolint:errcheck // The next write reports it.
+			}
 			return encoder.Encode(line[T]{Item: &item})
 		})
 		switch {

@@ -41,9 +41,19 @@ func Statement() []Column {
 		{Name: "reference", Type: ID, Aliases: []string{"payment reference", "sender item id", "payment_metadata[payout_id]"}},
 		amountColumn("gross"), currencyColumn(),
 		{Name: "recipient", Type: ID, Aliases: []string{"payee", "beneficiary", "destination", "payee account number"}},
-		{Name: "status", Type: Keyword, Aliases: []string{"state"}},
-		{Name: "date", Type: Date, Aliases: []string{"created", "created at", "created utc", "date time", "time"}},
+		statusColumn(), dateColumn(),
+		{Name: "type", Type: Keyword, Aliases: []string{"reporting category"}},
+		{Name: "key", Type: ID, Aliases: []string{"idempotency key", "request id"}},
 	}
+}
+
+// Paid returns the columns of a list of payouts that were already made.
+func Paid() []Column { return append(Intents(), statusColumn(), dateColumn()) }
+
+func statusColumn() Column { return Column{Name: "status", Type: Keyword, Aliases: []string{"state"}} }
+
+func dateColumn() Column {
+	return Column{Name: "date", Type: Date, Aliases: []string{"created", "created at", "created utc", "date time", "time"}}
 }
 
 // Resolutions returns the columns of a list of outcomes that a person settled.

@@ -73,6 +73,11 @@ func New(input io.Reader, columns []Column, options Options) (*File, error) {
 	return f, nil
 }
 
+// Has reports whether the file's first header has a column.
+func (f *File) Has(name string) bool {
+	return f.table.layout != nil && Row{columns: f.columns, layout: f.table.layout}.Has(name)
+}
+
 // Close discards the private copy.
 func (f *File) Close() error { return f.data.close() }
 

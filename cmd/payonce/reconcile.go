@@ -1,0 +1,131 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/payonce/payonce/internal/admin"
+	"github.com/payonce/payonce/internal/desk"
+	"github.com/payonce/payonce/internal/reconcile"
+	"github.com/payonce/payonce/internal/render"
+	"github.com/payonce/payonce/internal/sheet"
+)
+
+func init() { register(newReconcileCommand) }
+
+type reconcileFlags struct {
+	req            desk.Reconciliation
+	statement, out string
+	csv            bool
+	json           *bool
+	file           *statementFlags
+}
+
+func newReconcileCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "reconcile --provider NAME [--statement FILE]",
+		Short: "Count approved intents against the provider's payments",
+		Long: `Count approved intents against the payments in the provider's listing, or in its
+exported statement. It lists duplicates, missing payments, payments that bypassed
+payonce, and wrong amounts and recipients, since equal counts can hide them. With
+no intents registered, the payouts that payonce allowed stand in for them.
+
+A plain statement has the provider's id, the payout's id as reference, amount (in
+major units), currency, recipient and status. Exit status 1 on a mismatch.`,
+		Example: `  payonce reconcile --provider bank
+  payonce reconcile --provider bank --statement march.csv --since 2026-03-01 --until 2026-04-01 --out findings.csv
+  payonce reconcile --provider bank --apply --reason "after the outage"`,
+	}
+	f := &reconcileFlags{json: jsonFlag(cmd), file: newStatementFlags(cmd)}
+	flags := cmd.Flags()
+	flags.StringVar(&f.req.Provider, "provider", "", "the provider's `NAME`")
+	flags.StringVar(&f.statement, "statement", "", "read the payments from `FILE` (- for standard input), not from the provider")
+	flags.StringVar(&f.req.Kind, "kind", "", "the `KIND` to count (default payout)")
+	flags.StringVar(&f.req.Basis, "basis", "", "what is approved: `intents|payouts` (default: intents, if any is registered)")
+	flags.Var(momentFlag{&f.req.Since}, "since", "count from this date or `TIME`")
+	flags.Var(momentFlag{&f.req.Until}, "until", "count up to, but not including, this date or `TIME`")
+	flags.BoolVar(&f.req.Apply, "apply", false, "settle what the evidence proves; needs --reason")
+	flags.StringVar(&f.req.Reason, "reason", "", "`TEXT` for the receipts")
+	flags.StringVar(&f.out, "out", "", "also write every finding to a new CSV `FILE`")
+	flags.BoolVar(&f.csv, "csv", false, "print every finding as CSV")
+	_ = cmd.MarkFlagRequired("provider")
+	cmd.MarkFlagsMutuallyExclusive("csv", "json")
+	cmd.MarkFlagsMutuallyExclusive("csv", "out")
+	cmd.RunE = withAdmin(f.run)
+	return cmd
+}
+
+func (f *reconcileFlags) run(cmd *cobra.Command, client *admin.Client, _ []string) error {
+	if f.req.Apply && strings.TrimSpace(f.req.Reason) == "" {
+		return errors.New("--apply needs --reason, which goes into the signed receipts")
+	}
+	bar := &stepBar{stderr: cmd.ErrOrStderr()}
+	f.req.Progress = bar.set
+	// An empty --statement, as from an unset variable, must not fall back on the listing.
+	if cmd.Flags().Changed("statement") {
+		file, err := openTable(cmd, f.statement, sheet.Statement(), f.file.Options)
+		if err != nil {
+			return unusable(f.statement, err)
+		}
+		defer func() { _ = file.Close() }()
+		if f.req.Statement, err = f.file.rows(cmd, file, false, bar); err != nil {
+			return unusable(f.statement, err)
+		}
+	}
+	report, err := f.reconcile(cmd, client)
+	switch bar.clear(); {
+	case err != nil:
+		return err
+	case *f.json:
+		err = printJSON(cmd, report)
+	case !f.csv:
+		err = render.Counts(cmd.OutOrStdout(), report)
+	}
+	if err == nil && !report.Match {
+		return checkFailed(mismatch(report))
+	}
+	return err
+}
+
+// reconcile runs the reconciliation, and writes its findings where they are wanted.
+func (f *reconcileFlags) reconcile(cmd *cobra.Command, client *admin.Client) (report *reconcile.Report, err error) {
+	if !f.csv && f.out == "" {
+		return client.Reconcile(cmd.Context(), f.req)
+	}
+	to := cmd.OutOrStdout()
+	if f.out != "" {
+		file, openErr := os.OpenFile(f.out, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+		if openErr != nil {
+			return nil, fmt.Errorf("--out needs a new file: %w", openErr)
+		}
+		defer func() {
+			// Part of the findings must not pass for all.
+			if err = errors.Join(err, file.Close()); err != nil {
+				_ = os.Remove(f.out)
+			}
+		}()
+		to = file
+	}
+	findings := sheet.NewWriter(to)
+	if f.req.Found, err = render.FindingsCSV(findings); err != nil {
+		return nil, err
+	}
+	if report, err = client.Reconcile(cmd.Context(), f.req); err != nil {
+		return nil, err
+	}
+	return report, findings.Flush()
+}
+
+func mismatch(report *reconcile.Report) error {
+	var found []string
+	for _, class := range reconcile.Classes {
+		if n := report.Counts[class]; n > 0 && class.IsMismatch() {
+			found = append(found, fmt.Sprintf("%s: %d", strings.ReplaceAll(string(class), "_", " "), n))
+		}
+	}
+	return fmt.Errorf("MISMATCH: %s against %s (%s)", render.Plural(report.Intents, "intent"), render.Plural(report.Effects, "effect"), strings.Join(found, ", "))
+}

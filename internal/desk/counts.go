@@ -1,0 +1,159 @@
+package desk
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/payonce/payonce/internal/book"
+	"github.com/payonce/payonce/internal/ledger"
+	"github.com/payonce/payonce/internal/payout"
+	"github.com/payonce/payonce/internal/reconcile"
+	"github.com/payonce/payonce/receipts"
+)
+
+// The reasons of a reconciliation's operator receipts.
+const (
+	reasonReconciled = "reconciled"
+	reasonApplied    = "evidence_applied"
+)
+
+// A Reconciliation asks for the two counts. Only Provider is needed.
+type Reconciliation struct {
+	Provider string    `json:"provider"`
+	Kind     string    `json:"kind,omitempty"`
+	Basis    string    `json:"basis,omitempty"`
+	Since    time.Time `json:"since,omitzero"`
+	Until    time.Time `json:"until,omitzero"` // exclusive
+	// Apply settles what the evidence proves, and needs a Reason.
+	Apply  bool   `json:"apply,omitempty"`
+	Reason string `json:"reason,omitempty"`
+
+	// Statement, if set, is used in place of the provider's listing.
+	Statement reconcile.Rows `json:"-"`
+	// Found, if set, hears of every finding. The report lists only the first.
+	Found    func(*reconcile.Finding) error `json:"-"`
+	Progress reconcile.Progress             `json:"-"`
+}
+
+// Reconcile makes the two counts, and keeps their summary for Counts.
+func (d *Desk) Reconcile(ctx context.Context, req Reconciliation) (*reconcile.Report, error) {
+	if !req.Apply {
+		req.Reason = cmp.Or(req.Reason, "count only")
+	}
+	act, err := begin(ctx, Operator, req.Reason)
+	if err != nil {
+		return nil, err
+	}
+	job := reconcile.Job{
+		Settler: d.settler, Basis: req.Basis, Since: req.Since, Until: req.Until,
+		Statement: checked(req.Statement), Found: req.Found, Progress: req.Progress,
+	}
+	switch job.Rail, job.Kind, err = d.railAndKind(req.Provider, req.Kind); {
+	case err != nil:
+		return nil, err
+	case !slices.Contains([]string{"", reconcile.BasisIntents, reconcile.BasisPayouts}, req.Basis):
+		return nil, Errorf(Invalid, "the basis is intents or payouts, not %.64q", req.Basis)
+	case !req.Until.IsZero() && !req.Since.Before(req.Until):
+		return nil, Errorf(Invalid, "the period is empty: --since must be before --until")
+	}
+	id := book.NewReceiptID()
+	if req.Apply {
+		job.Authorize = func(ctx context.Context, records []*payout.Record) error { return d.authorizeApply(ctx, act, id, records) }
+	}
+	report, err := reconcile.Run(ctx, job)
+	if errors.Is(err, reconcile.ErrNoListing) {
+		return nil, Errorf(Invalid, "the payments at %s cannot be read: %v", req.Provider, err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	report.By = act.actor
+	return report, d.keepCounts(ctx, act, id, report)
+}
+
+// checked refuses the rows that no file could have given.
+func checked(rows reconcile.Rows) reconcile.Rows {
+	if rows == nil {
+		return nil
+	}
+	return func(visit func(reconcile.Row) error) error {
+		count := 0
+		return rows(func(row reconcile.Row) error {
+			count++
+			row.Number = cmp.Or(row.Number, count)
+			if err := row.Check(); err != nil {
+				return Errorf(Invalid, "row %d: %v", row.Number, err)
+			}
+			return visit(row)
+		})
+	}
+}
+
+// authorizeApply names the person in the log of each payout that evidence is about to change.
+func (d *Desk) authorizeApply(ctx context.Context, act act, reconciliation string, records []*payout.Record) error {
+	if err := d.awaitArchive(ctx); err != nil {
+		return err
+	}
+	locks := make([]payout.Lock, len(records))
+	for i, r := range records {
+		locks[i] = r.Lock
+	}
+	return d.book.Update(ctx, func(tx *book.Tx) error {
+		tx.FetchPayouts(locks...)
+		for _, lock := range locks {
+			r := tx.Payout(lock, "")
+			claims := book.About(r, receipts.TypeOperator, reasonApplied)
+			claims.Details = map[string]string{"reconciliation": reconciliation}
+			tx.Record(r, act.on(claims))
+		}
+		return nil
+	})
+}
+
+func (d *Desk) keepCounts(ctx context.Context, act act, id string, report *reconcile.Report) error {
+	kept, err := json.Marshal(report.ForKeeping())
+	if err != nil {
+		return err
+	}
+	details := map[string]string{
+		"source": report.Source, "basis": report.Basis, "match": strconv.FormatBool(report.Match),
+		"intents": strconv.FormatInt(report.Intents, 10), "effects": strconv.FormatInt(report.Effects, 10),
+	}
+	for class, n := range report.Counts {
+		if n > 0 {
+			details[string(class)] = strconv.FormatInt(n, 10)
+		}
+	}
+	return d.book.Update(ctx, func(tx *book.Tx) error {
+		tx.Put(book.CountsKey(report.Provider, report.Kind), kept)
+		claims := &receipts.Claims{ID: id, Type: receipts.TypeOperator, Reason: reasonReconciled, Provider: report.Provider, Kind: report.Kind, Details: details}
+		tx.Sign(act.on(claims), receipts.NewAttachment(receipts.KindEvidence, "", kept))
+		return nil
+	})
+}
+
+// Counts returns the latest reconciliation of each provider and kind, in that
+// order. Its lists are short and hold no recipients.
+func (d *Desk) Counts(ctx context.Context) ([]*reconcile.Report, error) {
+	if _, err := Authorize(ctx, Viewer); err != nil {
+		return nil, err
+	}
+	reports := []*reconcile.Report{}
+	err := d.book.Ledger.Scan(ctx, book.CountsPrefix, func(record ledger.Record) error {
+		var kept []byte
+		if err := book.Decode(record.Key, record.Value, &kept); err != nil {
+			return err
+		}
+		reports = append(reports, new(reconcile.Report))
+		return json.Unmarshal(kept, reports[len(reports)-1])
+	})
+	slices.SortFunc(reports, func(a, b *reconcile.Report) int {
+		return cmp.Or(cmp.Compare(a.Provider, b.Provider), cmp.Compare(a.Kind, b.Kind))
+	})
+	return reports, err
+}

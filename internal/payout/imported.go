@@ -1,0 +1,17 @@
+package payout
+
+// Import records a payment that was made without payonce, on a person's word.
+// It reports false, and changes nothing, if the payout has a record. sent is
+// when the payment was made, or 0 if that is not known.
+func (r *Record) Import(call Call, reference, actor string, sent, now Instant) bool {
+	if r.State != New {
+		return false
+	}
+	call.Args = Digest{}
+	r.Issue = &Issue{Call: call, Reference: reference, FirstSend: sent, LastSend: sent, ResolvedBy: actor}
+	r.enter(Paid, now)
+	return true
+}
+
+// Imported reports whether the latest generation came from Import.
+func (r *Record) Imported() bool { return r.Issue != nil && r.Issue.Call.Args.IsZero() }

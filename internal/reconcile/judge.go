@@ -1,0 +1,197 @@
+package reconcile
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/payonce/payonce/internal/money"
+	"github.com/payonce/payonce/internal/payout"
+)
+
+// maxShownEffects bounds a finding.
+const maxShownEffects = 10
+
+// A verdict is what one group adds to a report.
+type verdict struct {
+	leftOut  string // why it is in neither count
+	approved bool   // it is one of the intents
+	findings []Finding
+
+	group     *group
+	record    *payout.Record // nil if there is none
+	amount    *money.Amount
+	recipient string
+}
+
+func (v *verdict) find(class Class, format string, args ...any) {
+	g := v.group
+	effects := append(append([]Effect{}, g.live...), g.dead...)
+	f := Finding{
+		Class: class, Approved: v.amount, Recipient: v.recipient, Count: g.count(),
+		Effects: slices.Clone(effects[:min(len(effects), maxShownEffects)]), Note: fmt.Sprintf(format, args...),
+	}
+	switch {
+	case v.record != nil:
+		f.ID, f.State = v.record.ID, v.record.State
+	case g.intent != nil:
+		f.ID = g.intent.ID
+	default:
+		f.ID = effects[0].ID
+	}
+	v.findings = append(v.findings, f)
+}
+
+// judge compares a group with a record, which is the group's own or a later one.
+func (r *run) judge(g *group, record *payout.Record) verdict {
+	v := verdict{group: g, record: record}
+	if g.intent != nil {
+		v.amount, v.recipient = &g.intent.Amount, g.intent.Recipient
+	} else if record != nil {
+		v.amount, v.recipient = record.Latest().Amount, record.Latest().Recipient
+	}
+	here := r.sentHere(record)
+	if g.intent == nil && !here && g.count() == 0 {
+		return v
+	}
+	if v.leftOut = r.whyLeftOut(g, record); v.leftOut != "" {
+		return v
+	}
+	// A person vouched for an imported payout, which is older than any intent.
+	allowed := here && (r.Basis == BasisPayouts || record.Imported())
+	v.approved = g.intent != nil || allowed && (g.count() > 0 || mayBePaid(record))
+	if g.count() == 0 {
+		r.judgeAbsence(&v)
+	} else {
+		r.judgeEffects(&v)
+		v.compare(r.statedSide(record))
+	}
+	if here && record.State.Unresolved() {
+		v.find(Unresolved, "%s", shows(g))
+	}
+	return v
+}
+
+func mayBePaid(record *payout.Record) bool {
+	return !record.State.Free() && record.State != payout.Reversed
+}
+
+func (r *run) whyLeftOut(g *group, record *payout.Record) string {
+	none := g.count() == 0
+	switch then := g.record; {
+	case record == nil || g.count() > 1:
+		return ""
+	case r.sentElsewhere(record):
+		if none {
+			return outElsewhere
+		}
+	case record.Attempts > 0 && (then == nil || then.Attempts != record.Attempts), none && then != nil && then.State == payout.InFlight:
+		// The evidence may be older than the send.
+		return outUnderWay
+	case !r.inPeriod(record) && (none || r.undated):
+		return outPeriod
+	case none && r.sentHere(record) && r.unlisted[record.Issue.Call.Action]:
+		return outUnlisted
+	}
+	return ""
+}
+
+func shows(g *group) string {
+	switch {
+	case g.count() > 1:
+		return fmt.Sprintf("the provider shows %d payments", g.count())
+	case g.count() == 1:
+		return "the provider shows it as " + statusText(&g.live[0])
+	case len(g.dead) > 0:
+		return "the provider shows it as " + statusText(&g.dead[0])
+	}
+	return "the provider shows nothing, which does not prove that nothing was paid"
+}
+
+// statusText avoids the provider's own words, which can name the recipient.
+func statusText(e *Effect) string {
+	switch e.Status {
+	case takenBack:
+		return "taken back"
+	case payout.StatusUnrecognised:
+		return "something that the profile does not list"
+	default:
+		return string(e.Status)
+	}
+}
+
+func (r *run) judgeAbsence(v *verdict) {
+	g, record := v.group, v.record
+	sure := r.sentHere(record) && (record.State == payout.Paid || record.State == payout.Pending)
+	switch {
+	case sure && len(g.dead) > 0:
+		v.find(StateDisagrees, "%s", shows(g))
+		if v.approved {
+			v.find(Missing, "%s", shows(g))
+		}
+	case sure:
+		v.find(Missing, "the provider accepted it, but does not show it")
+	case !v.approved:
+	case record == nil && len(g.dead) == 0:
+		v.find(Missing, "no agent has had a call for it allowed")
+	case record != nil && !mayBePaid(record):
+		v.find(Missing, "it is approved, and not paid")
+	default:
+		v.find(Missing, "%s", shows(g))
+	}
+}
+
+func (r *run) judgeEffects(v *verdict) {
+	g, record := v.group, v.record
+	switch {
+	case r.sentElsewhere(record):
+		v.find(Duplicates, "%s, and it was also sent to %s", shows(g), record.Issue.Call.Provider)
+	case g.count() > 1:
+		v.find(Duplicates, "%s", shows(g))
+	}
+	known := func(e Effect) bool { return e.Reference == "" || e.Reference == bare(record.Reference()) }
+	switch {
+	case g.lock == "":
+		v.find(Bypassed, "it names no payout, and payonce does not know its id")
+	case record == nil || record.Issue == nil:
+		v.find(Bypassed, "payonce never sent it")
+	case r.sentElsewhere(record):
+	case !mayBePaid(record):
+		v.find(StateDisagrees, "%s", shows(g))
+	case record.Reference() != "" && !slices.ContainsFunc(g.live, known):
+		v.find(StateDisagrees, "payonce knows it as %s, so this is another payment, or the id is of another sort", record.Reference())
+	}
+	if r.Basis == BasisIntents && !v.approved {
+		v.find(WithoutIntent, "no intent is registered for it")
+	}
+	if slices.ContainsFunc(g.live, func(e Effect) bool { return e.Status == payout.StatusUnrecognised }) {
+		v.find(UnknownStatuses, "its status is not known, so it counts as an effect")
+	}
+}
+
+// statedSide returns a test of whether an effect's amount is the one that a payout's call
+// stated. Where a call may state either side of a conversion, a listing shows
+// only the first.
+func (r *run) statedSide(record *payout.Record) func(*money.Amount) bool {
+	return func(shown *money.Amount) bool {
+		if shown == nil || r.Statement != nil || !r.sentHere(record) {
+			return shown != nil
+		}
+		call := &record.Issue.Call
+		action := r.Rail.Profile().Spec.Actions[call.Action]
+		return action == nil || action.Amount == nil || len(action.Amount.Sources) < 2 || call.Amount == nil || call.Amount.Currency == shown.Currency
+	}
+}
+
+func (v *verdict) compare(stated func(*money.Amount) bool) {
+	live := v.group.live
+	if i := slices.IndexFunc(live, func(e Effect) bool { return v.amount != nil && stated(e.Amount) && *e.Amount != *v.amount }); i >= 0 {
+		v.find(WrongAmounts, "the provider shows %s", live[i].Amount)
+	}
+	if slices.ContainsFunc(live, func(e Effect) bool { return otherRecipient(e.Recipient, v.recipient) }) {
+		v.find(WrongRecipients, "the provider shows another recipient")
+	}
+}
+
+func otherRecipient(a, b string) bool {
+	return a != b && a != "" && b != "" && payout.Normalize(a, false) != payout.Normalize(b, false)
+}

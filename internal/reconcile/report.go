@@ -1,0 +1,221 @@
+// Package reconcile makes the two counts: approved intents against the effects
+// that a provider shows. Equal counts can hide a duplicate beside a missing
+// payment, so it matches them one by one.
+//
+// The ledger is copied before the evidence is read, and both are joined by
+// sorting on disk, so memory does not grow with the number of payouts.
+package reconcile
+
+import (
+	"maps"
+	"math/big"
+	"slices"
+	"time"
+
+	"github.com/payonce/payonce/internal/money"
+	"github.com/payonce/payonce/internal/payout"
+)
+
+// Where the effects come from.
+const (
+	FromListing   = "listing"
+	FromStatement = "statement"
+)
+
+// What counts as an approved intent.
+const (
+	BasisIntents = "intents" // those that were registered
+	BasisPayouts = "payouts" // the payouts that payonce allowed
+)
+
+// A Class is a kind of finding. It is also the name of its list in a report.
+type Class string
+
+// The classes.
+const (
+	Duplicates      Class = "duplicates"
+	Missing         Class = "missing"
+	Bypassed        Class = "bypassed"
+	WithoutIntent   Class = "without_intent"
+	WrongAmounts    Class = "wrong_amounts"
+	WrongRecipients Class = "wrong_recipients"
+	StateDisagrees  Class = "state_disagrees"
+	Unresolved      Class = "unresolved"
+	UnknownStatuses Class = "unknown_statuses"
+	Applied         Class = "applied"
+)
+
+// Classes lists the classes, gravest first.
+var Classes = []Class{
+	Duplicates, Missing, Bypassed, WithoutIntent, WrongAmounts, WrongRecipients, StateDisagrees, Unresolved, UnknownStatuses, Applied,
+}
+
+// IsMismatch reports whether such a finding fails a reconciliation.
+func (c Class) IsMismatch() bool { return c != Unresolved && c != UnknownStatuses && c != Applied }
+
+// A Finding is one thing to know about one payout.
+type Finding struct {
+	Class Class        `json:"class"`
+	ID    string       `json:"id"` // empty for an effect that names no payout
+	State payout.State `json:"state,omitempty"`
+	// Approved and Recipient are the intent's, or else the payout's.
+	Approved  *money.Amount `json:"approved,omitempty"`
+	Recipient string        `json:"recipient,omitempty"`
+	Count     int64         `json:"count"`   // of live effects
+	Effects   []Effect      `json:"effects"` // the first few, live or not
+	Note      string        `json:"note"`    // holds no recipient
+}
+
+// A Total sums one currency, in major units.
+type Total struct {
+	Currency   string `json:"currency"`
+	Intents    string `json:"intents"`
+	Effects    string `json:"effects"`
+	Difference string `json:"difference"` // effects less intents
+}
+
+// A Report sums up a reconciliation. No list in it is nil.
+type Report struct {
+	Provider string    `json:"provider"`
+	Kind     string    `json:"kind"`
+	Source   string    `json:"source"`
+	Basis    string    `json:"basis"`
+	Since    time.Time `json:"since,omitzero"`
+	Until    time.Time `json:"until,omitzero"`
+	At       time.Time `json:"at"`
+	By       string    `json:"by"`
+
+	Match   bool    `json:"match"` // no finding is a mismatch
+	Intents int64   `json:"intents"`
+	Effects int64   `json:"effects"`
+	Totals  []Total `json:"totals"`
+	// Counts has the full number of findings, where the lists are cut short.
+	Counts map[Class]int64 `json:"counts"`
+
+	Duplicates      []Finding `json:"duplicates"`
+	Missing         []Finding `json:"missing"`
+	Bypassed        []Finding `json:"bypassed"`
+	WithoutIntent   []Finding `json:"without_intent"`
+	WrongAmounts    []Finding `json:"wrong_amounts"`
+	WrongRecipients []Finding `json:"wrong_recipients"`
+	StateDisagrees  []Finding `json:"state_disagrees"`
+	Unresolved      []Finding `json:"unresolved"`
+	UnknownStatuses []Finding `json:"unknown_statuses"`
+	Applied         []Finding `json:"applied"`
+
+	Settleable int64    `json:"settleable"` // payouts that applying the evidence would change
+	LeftOut    LeftOut  `json:"left_out"`
+	Notes      []string `json:"notes"`
+}
+
+// LeftOut counts what is in neither count, by the reason.
+type LeftOut map[string]int64
+
+// The reasons for leaving something out.
+const (
+	outFailed    = "failed_or_returned"
+	outRecovered = "recorded_as_recovered"
+	outRepeated  = "repeated_rows"
+	outFees      = "fees"
+	outCredits   = "credits"
+	outZero      = "zero_amounts"
+	outKind      = "other_kinds"
+	outPeriod    = "outside_the_period"
+	outElsewhere = "at_other_providers"
+	outUnderWay  = "under_way"
+	outUnlisted  = "not_listed_by_the_provider"
+	outUnnamed   = "without_a_payout_id"
+)
+
+// maxListed bounds each list of a report.
+const maxListed = 1000
+
+// List returns the listed findings of a class.
+func (r *Report) List(class Class) []Finding { return *r.lists()[class] }
+
+func (r *Report) lists() map[Class]*[]Finding {
+	return map[Class]*[]Finding{
+		Duplicates: &r.Duplicates, Missing: &r.Missing, Bypassed: &r.Bypassed, WithoutIntent: &r.WithoutIntent,
+		WrongAmounts: &r.WrongAmounts, WrongRecipients: &r.WrongRecipients, StateDisagrees: &r.StateDisagrees,
+		Unresolved: &r.Unresolved, UnknownStatuses: &r.UnknownStatuses, Applied: &r.Applied,
+	}
+}
+
+func newReport() *Report {
+	r := &Report{Match: true, Counts: map[Class]int64{}, LeftOut: LeftOut{}, Notes: []string{}}
+	for class, list := range r.lists() {
+		r.Counts[class], *list = 0, []Finding{}
+	}
+	return r
+}
+
+func (r *Report) add(f *Finding) {
+	r.Match = r.Match && !f.Class.IsMismatch()
+	if r.Counts[f.Class]++; r.Counts[f.Class] <= maxListed {
+		list := r.lists()[f.Class]
+		*list = append(*list, *f)
+	}
+}
+
+// maxKept bounds each list of a stored report.
+const maxKept = 25
+
+// ForKeeping returns a short copy without recipients, which must stay erasable.
+func (r *Report) ForKeeping() *Report {
+	kept := *r
+	for _, list := range kept.lists() {
+		*list = slices.Clone((*list)[:min(len(*list), maxKept)])
+		for i := range *list {
+			f := &(*list)[i]
+			f.Recipient, f.Effects = "", slices.Clone(f.Effects)
+			for j := range f.Effects {
+				f.Effects[j].Recipient = ""
+			}
+		}
+	}
+	return &kept
+}
+
+// Sums adds up amounts by currency. A million amounts can overflow an int64.
+type Sums map[string]*big.Int
+
+// Add adds an amount, unless it is nil.
+func (s Sums) Add(a *money.Amount) {
+	if a != nil {
+		s.add(a.Currency, big.NewInt(a.Minor))
+	}
+}
+
+func (s Sums) add(currency string, minor *big.Int) {
+	if s[currency] == nil {
+		s[currency] = new(big.Int)
+	}
+	s[currency].Add(s[currency], minor)
+}
+
+// Major returns each currency's sum in major units.
+func (s Sums) Major() map[string]string {
+	texts := make(map[string]string, len(s))
+	for currency, minor := range s {
+		texts[currency] = major(minor, currency)
+	}
+	return texts
+}
+
+func major(minor *big.Int, currency string) string {
+	digits, _ := money.Digits(currency)
+	unit := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(digits)), nil)
+	return new(big.Rat).SetFrac(minor, unit).FloatString(digits)
+}
+
+func totals(intents, effects Sums) []Total {
+	for currency := range effects {
+		intents.add(currency, new(big.Int))
+	}
+	all := []Total{}
+	for _, c := range slices.Sorted(maps.Keys(intents)) {
+		effects.add(c, new(big.Int))
+		all = append(all, Total{c, major(intents[c], c), major(effects[c], c), major(new(big.Int).Sub(effects[c], intents[c]), c)})
+	}
+	return all
+}

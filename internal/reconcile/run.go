@@ -1,0 +1,232 @@
+package reconcile
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/payonce/payonce/internal/payout"
+	"github.com/payonce/payonce/internal/provider/profile"
+	"github.com/payonce/payonce/internal/rail"
+	"github.com/payonce/payonce/internal/settle"
+)
+
+// A Job is one reconciliation of one kind of payout at one provider.
+type Job struct {
+	Settler      *settle.Settler
+	Rail         *rail.Rail
+	Kind         string
+	Basis        string // empty: intents, if any of the kind is registered
+	Since, Until time.Time
+	// Statement, if set, stands in for the provider's listing.
+	Statement Rows
+
+	// Authorize, if set, has the evidence applied. It is called with the
+	// payouts that are about to be changed, and an error stops that.
+	Authorize func(context.Context, []*payout.Record) error
+	// Found, if set, hears of every finding, however many there are.
+	Found    func(*Finding) error
+	Progress Progress
+}
+
+// Progress hears how far a step has come. total is 0 where it is not known.
+type Progress func(step string, done, total int64)
+
+const progressEvery = 4096
+
+// Step returns a function to call for each unit of a step's work.
+func (p Progress) Step(name string, total int64) func() {
+	var done int64
+	return func() {
+		if done++; p != nil && done%progressEvery == 0 {
+			p(name, done, total)
+		}
+	}
+}
+
+type run struct {
+	Job
+	actions []*profile.Action // those of the kind
+	join    join
+	report  *Report
+
+	accounts map[string]map[string]string
+	unlisted map[string]bool // actions whose payments the listing cannot show
+	undated  bool            // the evidence may reach beyond the period
+	span     [2]time.Time    // of the statement's dates
+
+	waiting          []*group // those to look at again before they are reported
+	intents, effects Sums
+}
+
+func (r *run) progress(step string, total int64) func() { return r.Progress.Step(step, total) }
+
+func newRun(ctx context.Context, job Job) (*run, error) {
+	status, err := job.Settler.Book.Status(ctx)
+	r := &run{
+		Job: job, report: newReport(), intents: Sums{}, effects: Sums{},
+		accounts: map[string]map[string]string{"": nil}, unlisted: map[string]bool{},
+	}
+	r.join = join{kind: job.Kind, caseSensitive: status.CaseSensitive, leftOut: r.report.LeftOut}
+	for _, name := range job.Rail.Profile().Actions() {
+		if action := job.Rail.Profile().Spec.Actions[name]; action.Kind == job.Kind {
+			r.actions = append(r.actions, action)
+		}
+	}
+	return r, err
+}
+
+// Run reconciles. It applies nothing before it has read all of the evidence.
+func Run(ctx context.Context, job Job) (*Report, error) {
+	r, err := newRun(ctx, job)
+	if err != nil {
+		return nil, err
+	}
+	defer r.join.close()
+	report := r.report
+	report.At = job.Settler.Book.Now().Time()
+	if err := r.copyLedger(ctx); err != nil {
+		return nil, err
+	}
+	if job.Statement != nil {
+		report.Source, err = FromStatement, r.readStatement()
+	} else {
+		report.Source, err = FromListing, r.readListing(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := r.join.groups(ctx, r.progress, func(g *group) error { return r.take(ctx, g) }); err != nil {
+		return nil, err
+	}
+	if err := r.finishWaiting(ctx); err != nil {
+		return nil, err
+	}
+	report.Provider, report.Kind, report.Basis, report.Since, report.Until = job.Rail.Name(), job.Kind, r.Basis, job.Since, job.Until
+	report.Totals = totals(r.intents, r.effects)
+	r.explain()
+	return report, nil
+}
+
+// payoutsPerCommit keeps a commit short, and its conflicts cheap.
+const payoutsPerCommit = 200
+
+func (r *run) take(ctx context.Context, g *group) error {
+	v := r.judge(g, g.record)
+	if g.lock == "" || len(v.findings) == 0 && (g.record == nil || !g.record.Alarmed()) {
+		return r.enter(g, v)
+	}
+	if r.waiting = append(r.waiting, g); len(r.waiting) < payoutsPerCommit {
+		return nil
+	}
+	return r.finishWaiting(ctx)
+}
+
+// finishWaiting applies the evidence if asked to, and then judges each group
+// by its record as it is now: payouts go on while a reconciliation runs.
+func (r *run) finishWaiting(ctx context.Context) error {
+	groups := r.waiting
+	r.waiting = nil
+	plans := make([]plan, len(groups))
+	locks := make([]payout.Lock, len(groups))
+	for i, g := range groups {
+		plans[i], locks[i] = r.plan(g), g.lock
+	}
+	if err := r.apply(ctx, groups, plans); err != nil {
+		return err
+	}
+	current, err := r.Settler.Book.Payouts(ctx, locks...)
+	if err != nil {
+		return err
+	}
+	for i, g := range groups {
+		now := current[i].Record
+		if now.State == payout.New {
+			now = nil
+		}
+		v := r.judge(g, now)
+		r.annotate(g, now, plans[i], &v)
+		if err := r.enter(g, v); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// enter adds a judged group to the report.
+func (r *run) enter(g *group, v verdict) error {
+	if v.leftOut != "" {
+		r.report.LeftOut[v.leftOut]++
+	}
+	if v.approved {
+		r.report.Intents++
+		r.intents.Add(v.amount)
+	}
+	if v.leftOut == "" {
+		r.report.Effects += g.count()
+		for i := range g.live {
+			r.effects.Add(g.live[i].Amount)
+		}
+		for currency, minor := range g.surplus {
+			r.effects.add(currency, minor)
+		}
+	}
+	for i := range v.findings {
+		if r.report.add(&v.findings[i]); r.Found != nil {
+			if err := r.Found(&v.findings[i]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (r *run) explain() {
+	note := func(format string, args ...any) {
+		r.report.Notes = append(r.report.Notes, fmt.Sprintf(format, args...))
+	}
+	if r.hasPeriod() && r.undated {
+		note("the %s cannot be narrowed to the period, so payments that payonce has no date for are counted whenever they were made", r.report.Source)
+	}
+	if !r.hasPeriod() && !r.span[0].IsZero() && r.report.Counts[Missing] > 0 {
+		note("the statement runs from %s to %s; pass --since and --until to leave out the payouts of other days",
+			r.span[0].Format(time.DateOnly), r.span[1].Format(time.DateOnly))
+	}
+	if r.report.LeftOut[outUnlisted] > 0 {
+		note("the profile has no listing for some actions; reconcile their payouts with --statement")
+	}
+	if slices.ContainsFunc(r.report.Bypassed, func(f Finding) bool { return f.ID != "" }) {
+		note(`if payments were made before payonce was installed, record them with "payonce payouts import"`)
+	}
+}
+
+// A Paid is what a file shows to have been paid for one payout.
+type Paid struct {
+	Lock   payout.Lock
+	Effect       // the first, if there are several
+	Count  int64 // of live effects
+}
+
+// EachPaid visits the payouts for which the job's statement shows a live
+// payment, once it has read all of it. It returns what it left out.
+func EachPaid(ctx context.Context, job Job, visit func(Paid) error) (LeftOut, error) {
+	r, err := newRun(ctx, job)
+	if err != nil {
+		return nil, err
+	}
+	defer r.join.close()
+	if err := r.readStatement(); err != nil {
+		return nil, err
+	}
+	return r.report.LeftOut, r.join.groups(ctx, r.progress, func(g *group) error {
+		switch {
+		case len(g.live) == 0:
+		case g.lock == "":
+			r.report.LeftOut[outUnnamed]++
+		default:
+			return visit(Paid{g.lock, g.live[0], g.count()})
+		}
+		return nil
+	})
+}

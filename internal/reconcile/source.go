@@ -1,0 +1,170 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/payonce/payonce/internal/book"
+	"github.com/payonce/payonce/internal/payout"
+	"github.com/payonce/payonce/internal/provider"
+	"github.com/payonce/payonce/internal/provider/profile"
+)
+
+// ErrNoListing means that only a statement can show a provider's payments.
+var ErrNoListing = errors.New("its profile has no listing; export a statement from the provider and pass it with --statement")
+
+// maxAccounts bounds the accounts whose listings one run reads.
+const maxAccounts = 10_000
+
+// copyLedger puts the intents and payouts into the join, as they are now.
+func (r *run) copyLedger(ctx context.Context) error {
+	step, intents := r.progress("reading the ledger", 0), 0
+	err := r.Settler.Book.EachIntent(ctx, r.Kind, func(lock payout.Lock, intent *book.Intent) error {
+		step()
+		if intents++; r.Basis == BasisPayouts {
+			return nil
+		}
+		return r.join.byLock.Add(string(lock), &part{Intent: intent})
+	})
+	if err != nil {
+		return err
+	}
+	if r.Basis == "" {
+		if r.Basis = BasisIntents; intents == 0 {
+			r.Basis = BasisPayouts
+		}
+	}
+	return r.Settler.Book.EachPayout(ctx, func(s book.Stored) error {
+		if step(); s.Lock.Kind() != r.Kind {
+			return nil
+		}
+		if r.sentHere(s.Record) {
+			if account := s.Issue.Call.Account; len(account) > 0 && len(r.accounts) <= maxAccounts && r.inPeriod(s.Record) {
+				r.accounts[fmt.Sprintf("%q", account)] = account
+			}
+			if err := r.join.addOwner(s.Record); err != nil {
+				return err
+			}
+		}
+		return r.join.byLock.Add(string(s.Lock), &part{Record: s.Record})
+	})
+}
+
+// readListing reads each action's listing, for each account that was paid from.
+func (r *run) readListing(ctx context.Context) error {
+	if len(r.accounts) > maxAccounts {
+		return fmt.Errorf("payouts were made from over %d accounts; choose a shorter period, or use a statement", maxAccounts)
+	}
+	step := r.progress("reading the listing", 0)
+	for _, action := range r.actions {
+		r.unlisted[action.Name] = true
+		for _, name := range slices.Sorted(maps.Keys(r.accounts)) {
+			err := r.Rail.List(ctx, action.Name, r.Since, r.Until, r.accounts[name], func(item payout.Item) error {
+				step()
+				return r.join.addEffect(listed(item))
+			})
+			switch {
+			case err == nil:
+				delete(r.unlisted, action.Name)
+				r.undated = r.undated || !r.boundedBy(action.List)
+			case !errors.Is(err, provider.ErrNoListing):
+				// Half a listing would show payments as missing.
+				return fmt.Errorf("reading the listing of %s: %w", r.Rail.Name(), err)
+			}
+		}
+	}
+	if len(r.unlisted) == len(r.actions) {
+		return ErrNoListing
+	}
+	return nil
+}
+
+// boundedBy reports whether a listing's URL takes the period's bounds.
+func (r *run) boundedBy(listing *profile.Listing) bool {
+	uses := func(bound time.Time, names ...string) bool {
+		return bound.IsZero() || slices.ContainsFunc(listing.Get.Vars(), func(v string) bool { return slices.Contains(names, v) })
+	}
+	return uses(r.Since, profile.VarSince, profile.VarSinceISO) && uses(r.Until, profile.VarUntil, profile.VarUntilISO)
+}
+
+func (r *run) readStatement() error {
+	words, kinds := newVocabulary(r.actions), r.Rail.Profile().Kinds()
+	var first, last time.Time
+	err := r.Statement(func(row Row) error {
+		if why := r.skip(&row, kinds); why != "" {
+			r.report.LeftOut[why]++
+			return nil
+		}
+		e := &Effect{
+			Reference: row.Reference, ID: row.ID, Key: row.Key, Status: words.status(row.Status),
+			Detail: row.Status, Amount: &row.Amount, Recipient: row.Recipient, Row: row.Number,
+		}
+		if row.Minor < 0 {
+			// Only money that has arrived takes a payment back.
+			if row.Minor = -row.Minor; e.Status != payout.StatusPaid && e.Status != takenBack {
+				r.report.LeftOut[outCredits]++
+				return nil
+			}
+			e.Status = credit
+		}
+		if row.Date.IsZero() {
+			r.undated = true
+		} else {
+			e.Made = payout.At(row.Date)
+			if first.IsZero() || row.Date.Before(first) {
+				first = row.Date
+			}
+			if row.Date.After(last) {
+				last = row.Date
+			}
+		}
+		return r.join.addEffect(e)
+	})
+	r.span = [2]time.Time{first, last}
+	return err
+}
+
+// skip says why a row is no payment of this run, if it is none.
+func (r *run) skip(row *Row, kinds []string) string {
+	switch {
+	case row.isFee():
+		return outFees
+	case row.Minor == 0:
+		return outZero
+	case row.Minor > 0 && row.Type != r.Kind && slices.Contains(kinds, row.Type):
+		return outKind
+	case !row.Date.IsZero() && !r.overlaps(row.Date, row.Date):
+		return outPeriod
+	}
+	return ""
+}
+
+func (r *run) hasPeriod() bool { return !r.Since.IsZero() || !r.Until.IsZero() }
+
+func (r *run) overlaps(first, last time.Time) bool {
+	return !last.Before(r.Since) && (r.Until.IsZero() || first.Before(r.Until))
+}
+
+// inPeriod reports whether a payout's latest generation was sent in the period.
+func (r *run) inPeriod(record *payout.Record) bool {
+	switch issue := record.Issue; {
+	case issue != nil && issue.LastSend != 0:
+		return r.overlaps(issue.FirstSend.Time(), issue.LastSend.Time())
+	case record.Imported():
+		return r.Since.IsZero() // it was made at some time before payonce
+	}
+	return r.overlaps(record.Created.Time(), record.Since.Time())
+}
+
+func (r *run) sentHere(record *payout.Record) bool {
+	return record != nil && record.Issue != nil && record.Issue.Call.Provider == r.Rail.Name()
+}
+
+// sentElsewhere reports whether another provider may have paid a payout.
+func (r *run) sentElsewhere(record *payout.Record) bool {
+	return record != nil && record.Issue != nil && !r.sentHere(record) && !record.State.Free()
+}
