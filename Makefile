@@ -20,3 +20,8 @@ lint: tools
 # Install what is missing into .tools. Each script in scripts/tools provides one program.
 tools:
 	@for script in scripts/tools/*.sh; do bash "$$script" || { echo "$$script failed" >&2; exit 1; }; done
+
+# Run the deterministic simulation. SEEDS=1 prints the trace of the seed FROM.
+.PHONY: simulate
+simulate:
+	GOMAXPROCS=1 go test -C test/sim -v -timeout 0 -run '^TestSchedules$$' -from $(or $(FROM),1) -seeds $(or $(SEEDS),20000)

@@ -1,0 +1,155 @@
+package sim
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"sync/atomic"
+
+	"github.com/payonce/payonce/authz"
+	"github.com/payonce/payonce/internal/book"
+	"github.com/payonce/payonce/internal/control"
+	"github.com/payonce/payonce/internal/desk"
+	"github.com/payonce/payonce/internal/provider"
+	"github.com/payonce/payonce/internal/rail"
+	"github.com/payonce/payonce/internal/settle"
+	"github.com/payonce/payonce/policy"
+	"github.com/payonce/payonce/receipts"
+)
+
+var errCrashed = errors.New("the process has crashed")
+
+// A process is one life of a gate or of control. It shares no memory with
+// another, and reaches the ledger and the banks only through events.
+type process struct {
+	name        string
+	pausedUntil int // a turn
+	crashed     bool
+	dead        chan struct{}
+	settler     *settle.Settler
+
+	agent string
+	gate  *authz.Gate
+
+	desk    *desk.Desk
+	pollers map[string]*poller
+}
+
+// A poller does one round at a time, as under control.Repeat.
+type poller struct {
+	*control.Poller
+	busy atomic.Bool
+}
+
+func (w *world) start(prefix, agent string, signer *receipts.Signer) *process {
+	p := &process{name: w.name(prefix), agent: agent, dead: make(chan struct{})}
+	rails := rail.Set{}
+	for _, b := range w.banks {
+		client := must(provider.NewClient(provider.Options{
+			Name: b.name, URL: b.config.URL, Profile: b.profile, Timeout: b.config.Timeout,
+			RateLimit: unpaced, Transport: &wire{w, p, b},
+		}))
+		rails[b.name] = &rail.Rail{Client: client, Config: b.config, Breaker: rail.NewBreaker(b.config.Breaker)}
+	}
+	p.settler = &settle.Settler{
+		Book:  book.New(&link{w.store, w, p}, namespace, func() *receipts.Signer { return signer }),
+		Rails: rails, Metrics: w.metrics, Log: slog.New(slog.DiscardHandler), Agent: agent,
+	}
+	return p
+}
+
+// unpaced is a rate limit at which no lookup waits: parallel lookups would race for their turns.
+const unpaced = 1e12
+
+func (w *world) startGate(agent string) *process {
+	p := w.start("gate", agent, w.gateSigner)
+	cfg := *w.config
+	cfg.Agent = agent
+	p.gate = authz.NewGate(authz.Options{
+		Config: &cfg, Settler: p.settler,
+		Policy: func() *policy.Policy { return w.policy }, Trusted: func() *receipts.KeySet { return w.trusted },
+	})
+	return p
+}
+
+func (w *world) startControl() *process {
+	p := w.start("control", "", w.controlSigner)
+	p.desk, p.pollers = desk.New(w.config, p.settler), map[string]*poller{}
+	for name, on := range p.settler.Rails {
+		p.pollers[name] = &poller{Poller: control.NewPoller(p.settler, on)}
+	}
+	return p
+}
+
+// crash replaces a process. What it has already sent may still arrive.
+func (w *world) crash(p *process) {
+	w.saw("crash")
+	w.note("%s crashes", p.name)
+	p.kill()
+	if i := slices.Index(w.gates, p); i >= 0 {
+		w.gates[i] = w.startGate(p.agent)
+	} else {
+		w.controls[slices.Index(w.controls, p)] = w.startControl()
+	}
+	w.sleep(tick)
+}
+
+// kill cuts a process off from everything, and lets its goroutines run out.
+func (p *process) kill() {
+	p.crashed = true
+	close(p.dead)
+	if p.gate != nil {
+		now, cancel := context.WithCancel(context.Background())
+		cancel()
+		_ = p.gate.Drain(now)
+	}
+}
+
+func (p *process) alive() bool { return !isClosed(p.dead) }
+
+func isClosed(c chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
+
+type taskKey struct{}
+
+// spawn starts a task, whose name tells its events from others of the same instant.
+func (w *world) spawn(p *process, what string, task func(context.Context)) {
+	name := w.name("#")
+	w.note("%s%s %s", p.name, name, what)
+	go task(context.WithValue(context.Background(), taskKey{}, name))
+}
+
+func (p *process) label(ctx context.Context) string {
+	task, _ := ctx.Value(taskKey{}).(string)
+	return p.name + task
+}
+
+// expiriesPerStep is more than a run can leave behind.
+const expiriesPerStep = 100
+
+func (w *world) poll() {
+	p := pick(w.scheduler, w.controls...)
+	if w.chance(.1) {
+		w.spawn(p, "drops old replies", func(ctx context.Context) {
+			_, _ = p.settler.Book.Expire(ctx, w.config.LookalikeWindow, expiriesPerStep)
+		})
+		return
+	}
+	w.pollBy(p, pick(w.scheduler, w.banks...))
+}
+
+func (w *world) pollBy(p *process, b *bank) {
+	if poller := p.pollers[b.name]; !poller.busy.Swap(true) {
+		w.spawn(p, "polls "+b.name, func(ctx context.Context) {
+			defer poller.busy.Store(false)
+			_, _ = poller.Poll(ctx)
+		})
+	}
+}

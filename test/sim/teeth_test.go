@@ -1,0 +1,93 @@
+package sim
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const (
+	// mutantEnv names the mutant that a patched binary is. It means nothing to any other.
+	mutantEnv = "PAYONCE_SIM_MUTANT"
+	// huntSeeds bounds the search when a mutant's own seed no longer shows it.
+	huntSeeds = 30_000
+)
+
+// TestMutantsFail builds this test once more, with every patch laid over the
+// source, and runs it as each mutant in turn.
+func TestMutantsFail(t *testing.T) {
+	if name := os.Getenv(mutantEnv); name != "" {
+		hunt(t, mutants[slices.IndexFunc(mutants, func(m mutant) bool { return m.name == name })])
+		return
+	}
+	dir := t.TempDir()
+	binary := filepath.Join(dir, "mutants")
+	build := exec.CommandContext(t.Context(), "go", "test", "-c", "-vet=off", "-ldflags=-s -w", "-overlay", overlay(t, dir), "-o", binary, ".")
+	if out, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("the mutants do not build: %v\n%s", err, out)
+	}
+	for _, m := range mutants {
+		t.Run(m.name, func(t *testing.T) {
+			mutated := exec.CommandContext(t.Context(), binary, "-test.v", "-test.run=^TestMutantsFail$")
+			mutated.Env = append(os.Environ(), mutantEnv+"="+m.name)
+			out, err := mutated.CombinedOutput()
+			caught := regexp.MustCompile(`caught by seed (\d+).*`).FindStringSubmatch(string(out))
+			if err != nil || caught == nil {
+				t.Fatalf("%v\n%s", err, out)
+			}
+			t.Log(caught[0])
+			var seed uint64
+			must(fmt.Sscan(caught[1], &seed))
+			if o := runQuick(t, seed, false); o.failure != nil {
+				t.Errorf("seed %d fails without the mutant too: %v", seed, o.failure)
+			}
+		})
+	}
+}
+
+func hunt(t *testing.T, m mutant) {
+	for n := range uint64(huntSeeds + 1) {
+		seed := n
+		if n == 0 {
+			seed = m.seed
+		}
+		if f := runQuick(t, seed, false).failure; f != nil && f.kind == m.expect {
+			t.Logf("caught by seed %d: %v", seed, f)
+			return
+		}
+	}
+	t.Fatalf("none of %d seeds ends in %q", huntSeeds, m.expect)
+}
+
+// overlay writes the patched files, and returns the path of their list.
+func overlay(t *testing.T, dir string) string {
+	root, sources := must(filepath.Abs("../..")), map[string]string{}
+	for _, m := range mutants {
+		for _, p := range m.patches {
+			path := filepath.Join(root, p.file)
+			if sources[path] == "" {
+				sources[path] = string(must(os.ReadFile(path)))
+			}
+			if n := strings.Count(sources[path], p.old); n != 1 {
+				t.Fatalf("%s: %s holds %q %d times; update the patch so that it takes the rule out again", m.name, p.file, p.old, n)
+			}
+			sources[path] = strings.Replace(sources[path], p.old, strings.ReplaceAll(p.new, "MUTANT", fmt.Sprintf("(mutant == %q)", m.name)), 1)
+			folder := filepath.Dir(path)
+			sources[filepath.Join(folder, "mutant.go")] = fmt.Sprintf("package %s\nimport \"os\"\nvar mutant = os.Getenv(%q)\n", filepath.Base(folder), mutantEnv)
+		}
+	}
+	replace := map[string]string{}
+	for path, source := range sources {
+		replace[path] = filepath.Join(dir, fmt.Sprintf("%d.go", len(replace)))
+		check(os.WriteFile(replace[path], []byte(source), 0o600))
+	}
+	list := filepath.Join(dir, "overlay.json")
+	check(os.WriteFile(list, must(json.Marshal(map[string]any{"Replace": replace})), 0o600))
+	return list
+}

@@ -1,0 +1,109 @@
+package sim
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/payonce/payonce/internal/provider"
+)
+
+// maxTransit is the one promise that the network keeps: a request arrives within
+// the margin of a key's retention and within the quiet period, or never.
+const maxTransit = 5*time.Minute + 50*time.Second
+
+var errReset = errors.New("connection reset")
+
+// A wire is the network between one process and one bank.
+type wire struct {
+	world   *world
+	process *process
+	bank    *bank
+}
+
+// A response is a bank's answer, or the error that stands in its place.
+type response struct {
+	status int
+	body   any
+	err    error
+}
+
+func (c *wire) RoundTrip(r *http.Request) (*http.Response, error) {
+	if !c.process.alive() {
+		return nil, provider.ErrNotSent
+	}
+	answered := make(chan response, 1)
+	request := &event{label: c.process.label(r.Context()) + " " + r.Method + " " + c.bank.name + r.URL.RequestURI()}
+	answer := func(res response) {
+		c.world.post(&event{label: request.label + " returns", run: func() { answered <- res }})
+	}
+	if r.Method == http.MethodGet {
+		request.run = func() { answer(c.lookUp(r)) }
+	} else {
+		order := readOrder(r)
+		request.due = time.Now().Add(maxTransit)
+		request.run = func() { c.carry(request, order, answer) }
+	}
+	c.world.post(request)
+	select {
+	case res := <-answered:
+		if res.err != nil {
+			return nil, res.err
+		}
+		return &http.Response{StatusCode: res.status, Header: http.Header{}, Body: io.NopCloser(bytes.NewReader(must(json.Marshal(res.body))))}, nil
+	case <-r.Context().Done():
+		return nil, r.Context().Err()
+	case <-c.process.dead:
+		return nil, errCrashed
+	}
+}
+
+func (c *wire) lookUp(r *http.Request) response {
+	if w := c.world; w.chance(w.odds.loss / 4) {
+		w.saw("lookup failed")
+		return pick(w.scheduler, response{err: errReset}, response{status: http.StatusInternalServerError})
+	}
+	return c.bank.lookUp(r.URL)
+}
+
+// carry decides the fate of a request that could move money.
+func (c *wire) carry(request *event, o *order, answer func(response)) {
+	w, fate := c.world, "delivered"
+	if w.chance(w.odds.loss) {
+		fate = pick(w.scheduler, "not dialled", "lost", "late", "late", "reply lost", "reply lost", "reply never comes", "reply is a 5xx", "doubled")
+	}
+	w.note("    %s", fate)
+	w.saw("request " + fate)
+	switch fate {
+	case "not dialled":
+		answer(response{err: provider.ErrNotSent})
+	case "lost":
+		answer(response{err: errReset})
+	case "late":
+		answer(response{err: errReset})
+		w.post(&event{
+			label: request.label + " arrives", due: request.due, heldUntil: w.turn + 1 + w.dice.IntN(maxHoldTurns),
+			run: func() { c.bank.receive(o) },
+		})
+	case "reply lost":
+		c.bank.receive(o)
+		answer(response{err: errReset})
+	case "reply never comes":
+		c.bank.receive(o)
+	case "reply is a 5xx":
+		c.bank.receive(o)
+		answer(response{status: http.StatusBadGateway})
+	case "doubled":
+		// The bank's own front end retries, trusting the check of keys behind it.
+		first := c.bank.receive(o)
+		if again, known := c.bank.repeat(o); known {
+			first = again
+		}
+		answer(first)
+	default:
+		answer(c.bank.receive(o))
+	}
+}
