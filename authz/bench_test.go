@@ -1,0 +1,64 @@
+package authz
+
+import (
+	"context"
+	"errors"
+	"io"
+	"path/filepath"
+	"strconv"
+	"testing"
+
+	authv3 "github.com/envoyproxy/go-control-plane/envoy/service/auth/v3"
+
+	"github.com/payonce/payonce/internal/book"
+	"github.com/payonce/payonce/internal/keyring"
+	"github.com/payonce/payonce/internal/ledger"
+	"github.com/payonce/payonce/internal/ledger/ledgertest"
+	"github.com/payonce/payonce/internal/metrics"
+	"github.com/payonce/payonce/internal/rail"
+	"github.com/payonce/payonce/internal/settle"
+	"github.com/payonce/payonce/internal/setup"
+	"github.com/payonce/payonce/internal/testenv"
+	"github.com/payonce/payonce/policy"
+)
+
+type forgetful struct{ ledger.Ledger }
+
+func (forgetful) Commit(context.Context, *ledger.Txn) (ledger.Version, error) { return 1, nil }
+
+// BenchmarkCheck is the gate's own work, without gRPC or a store. bench/ measures the whole.
+func BenchmarkCheck(b *testing.B) {
+	cfg, err := setup.Init(b.TempDir(), setup.Options{})
+	if err != nil {
+		b.Fatal(err)
+	}
+	keys, keysErr := keyring.Open(cfg.SigningKey)
+	rules, policyErr := policy.Load(filepath.Join(testenv.Root(b), "bench", "policies", "payonce.rego"), policy.Options{})
+	payouts := book.New(forgetful{ledgertest.NewMemory()}, "default", keys.Signer)
+	rails, railsErr := rail.Open(cfg, payouts, nil)
+	if err := errors.Join(keysErr, policyErr, railsErr); err != nil {
+		b.Fatal(err)
+	}
+	server := extAuthz{gate: NewGate(Options{
+		Config: cfg, Policy: func() *policy.Policy { return rules },
+		Settler: &settle.Settler{Book: payouts, Rails: rails, Metrics: metrics.New(), Log: cfg.Log.Logger(io.Discard), Agent: cfg.Agent},
+	})}
+	call := &authv3.AttributeContext_HttpRequest{Method: "POST", Path: "/v1/payouts", Headers: map[string]string{
+		"content-type": "application/json", "idempotency-key": "0b1e6c2a-7d34-4f0e-9a55-000000000001", "accept": "application/json",
+		":authority": "bank", ":method": "POST", ":path": "/v1/payouts", "authorization": "Bearer x", "content-length": "300",
+		"user-agent": "agent/1", "x-agent": "agent", "x-forwarded-proto": "http", "x-request-id": "1",
+	}}
+	check := &authv3.CheckRequest{Attributes: &authv3.AttributeContext{
+		ContextExtensions: map[string]string{"provider": "bank"}, Request: &authv3.AttributeContext_Request{Http: call},
+	}}
+	b.ReportAllocs()
+	for n := 0; b.Loop(); n++ {
+		call.Body = `{"reference":"inv-` + strconv.Itoa(n) + `","amount":1250,"currency":"USD","recipient":"acct_1","description":"Weekly payout for delivered orders, less fees",` +
+			`"statement_descriptor":"MARKETPLACE","metadata":{"period":"2026-W52","orders":"17","region":"north-east","run":"nightly"}}`
+		response, err := server.Check(b.Context(), check)
+		if err != nil || response.GetOkResponse() == nil {
+			b.Fatal(response, err)
+		}
+		server.gate.redeem(response.GetOkResponse().GetHeaders()[0].GetHeader().GetValue()).hold.release()
+	}
+}
