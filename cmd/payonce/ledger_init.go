@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/payonce/payonce/internal/config"
 	"github.com/payonce/payonce/internal/ledger"
 	"github.com/payonce/payonce/internal/text"
 )
@@ -20,7 +21,8 @@ func newLedgerInitCommand() *cobra.Command {
 creates itself. If the ledger exists, nothing changes and the exit status is 1.
 
 An empty ledger allows every payout again. If this set-up has ever paid and its
-ledger is gone, run "payonce ledger rebuild" instead.`,
+ledger is gone, run "payonce ledger rebuild" instead. If the archive shows an
+earlier ledger, nothing is created and the exit status is 1.`,
 		Example: "  payonce ledger init --config payonce.yaml",
 		RunE:    runLedgerInit,
 	}
@@ -31,17 +33,13 @@ func runLedgerInit(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	opts, err := cfg.Ledger.Options()
-	if err != nil {
-		return err
-	}
-	status, err := ledger.Create(cmd.Context(), opts)
-	if errors.Is(err, ledger.ErrExists) {
+	status, err := cfg.CreateLedger(cmd.Context())
+	if errors.Is(err, ledger.ErrExists) || errors.Is(err, config.ErrLedgerGone) {
 		return checkFailed(fmt.Errorf("%w; nothing was changed", err))
 	} else if err != nil {
 		return err
 	}
 	target, _ := cfg.Ledger.Target() // Create has parsed it
-	printf(cmd, "Created ledger %s for namespace %q at %s\n", status.ID, opts.Namespace, text.Safe(target.String()))
+	printf(cmd, "Created ledger %s for namespace %q at %s\n", status.ID, cfg.Ledger.Namespace, text.Safe(target.String()))
 	return nil
 }

@@ -33,6 +33,7 @@ func NewServer(d *desk.Desk, log *slog.Logger) *Server {
 	s.routeActions()
 	s.routeHalts()
 	s.routeCounts()
+	s.routeReceipts()
 	return s
 }
 

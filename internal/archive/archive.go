@@ -69,13 +69,21 @@ type Logged struct {
 	receipts.Entry
 }
 
-// Identity returns ErrNotFound if the archive has never met a ledger.
+// Identity returns ErrNotFound if the archive has never met a ledger, and
+// ErrElsewhere if it has only stood by for another archive.
 func (a *Archive) Identity(ctx context.Context) (Identity, error) {
 	identity, tag, err := a.readIdentity(ctx)
-	if err == nil && tag == NoObject {
-		err = fmt.Errorf("%s is %w: nothing was ever archived here", identityObject, ErrNotFound)
+	if err != nil || tag != NoObject {
+		return identity, err
 	}
-	return identity, err
+	stoodBy, tag, err := a.readStandby(ctx)
+	switch {
+	case err != nil:
+		return identity, err
+	case tag != NoObject:
+		return identity, stoodBy.elsewhere()
+	}
+	return identity, fmt.Errorf("%s is %w: nothing was ever archived here", identityObject, ErrNotFound)
 }
 
 func (a *Archive) readIdentity(ctx context.Context) (identity Identity, tag Tag, err error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/payonce/payonce/internal/keyring"
@@ -24,6 +25,7 @@ type Config struct {
 	Namespace string
 	Keys      *keyring.Ring // its key needs the log role
 	Witness   *Witness      // optional
+	Location  string        // where the store is, for other controls' messages
 }
 
 // An Archiver is an Archive that also writes. It is safe for concurrent use,
@@ -32,19 +34,23 @@ type Archiver struct {
 	*Archive
 	config Config
 
+	compared     chan struct{} // closed once the ledger has passed Compare
+	comparedOnce sync.Once
+
 	turn chan struct{} // a mutex over the rest, which a cancelled call stops waiting for
 	// head and identity spare an idle Sync any read of the store. If they are
 	// stale, a conditional write fails, and they are read again.
 	head        *view
 	identity    Identity
 	identityTag Tag
+	bound       binding
 	signed      []byte // the checkpoint that this process last stored
 	signedBy    string
 }
 
 // NewArchiver returns an Archiver, without contacting the store or the ledger.
 func NewArchiver(store Store, config Config) *Archiver {
-	return &Archiver{Archive: New(store), config: config, turn: make(chan struct{}, 1)}
+	return &Archiver{Archive: New(store), config: config, compared: make(chan struct{}), turn: make(chan struct{}, 1)}
 }
 
 // Sync archives the ledger's durable entries, signs a checkpoint, trims the
@@ -52,7 +58,7 @@ func NewArchiver(store Store, config Config) *Archiver {
 //
 // If the ledger is not the one that the archive came from, or has lost entries,
 // Sync stops it for everyone and returns ledger.ErrLost. ErrNotPosted means
-// that only telling the witness failed.
+// that only telling the witness failed, and ErrElsewhere that this archive stands by.
 func (a *Archiver) Sync(ctx context.Context) error {
 	done, err := a.advance(ctx)
 	if err != nil || a.config.Witness == nil {
@@ -76,6 +82,39 @@ func (a *Archiver) Flush(ctx context.Context) (int64, error) {
 	return wanted, err
 }
 
+// Compare returns nil once the ledger has been seen to continue the archive, or
+// to have another one. From then on it does no I/O, and Sync keeps watch.
+func (a *Archiver) Compare(ctx context.Context, timeout time.Duration) error {
+	select {
+	case <-a.compared:
+		return nil
+	default:
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	select {
+	case <-a.compared:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	case a.turn <- struct{}{}:
+		defer func() { <-a.turn }()
+	}
+	err := a.race(func() error {
+		_, err := a.meet(ctx)
+		return err
+	})
+	if passed(err) {
+		return nil
+	}
+	return err
+}
+
+// passed reports whether the error of meet leaves no doubt about the ledger.
+func passed(err error) bool {
+	return err == nil || errors.Is(err, ErrElsewhere) || errors.Is(err, errBehind)
+}
+
 type progress struct {
 	logSize, archived int64
 	checkpoint        []byte
@@ -88,31 +127,59 @@ func (a *Archiver) advance(ctx context.Context) (done progress, err error) {
 	case <-ctx.Done():
 		return done, ctx.Err()
 	}
+	err = a.race(func() (err error) {
+		done, err = a.attempt(ctx)
+		return err
+	})
+	return done, err
+}
+
+// race repeats work for as long as other writers get in its way.
+func (a *Archiver) race(work func() error) (err error) {
 	for range maxRaces {
-		if done, err = a.attempt(ctx); !errors.Is(err, ErrChanged) && !errors.Is(err, ledger.ErrTrimmed) {
+		if err = work(); !errors.Is(err, ErrChanged) && !errors.Is(err, ledger.ErrTrimmed) {
 			break
 		}
 		a.head = nil
 	}
-	return done, err
+	return err
 }
 
-func (a *Archiver) attempt(ctx context.Context) (progress, error) {
+// meet makes sure that the ledger and the archive belong together.
+func (a *Archiver) meet(ctx context.Context) (ledger.Status, error) {
 	if a.head == nil {
 		if err := a.reload(ctx); err != nil {
-			return progress{}, err
+			return ledger.Status{}, err
 		}
 	}
 	// The head is older than this status, so a healthy ledger is never behind it.
 	status, err := a.config.Ledger.Check(ctx)
-	if err != nil {
-		return progress{}, err
+	if err != nil && !errors.Is(err, ledger.ErrFull) { // archiving is what makes room
+		return status, err
 	}
-	for _, step := range []func(context.Context, ledger.Status) error{a.claim, a.compare, a.copy, a.sign, a.trim} {
+	if err = a.run(ctx, status, a.bind, a.claim, a.compare); passed(err) {
+		a.comparedOnce.Do(func() { close(a.compared) })
+	}
+	return status, err
+}
+
+func (a *Archiver) run(ctx context.Context, status ledger.Status, steps ...func(context.Context, ledger.Status) error) error {
+	for _, step := range steps {
 		if err := step(ctx, status); err != nil {
 			a.head = nil // the failed write may have happened
-			return progress{}, err
+			return err
 		}
+	}
+	return nil
+}
+
+func (a *Archiver) attempt(ctx context.Context) (progress, error) {
+	status, err := a.meet(ctx)
+	if err == nil {
+		err = a.run(ctx, status, a.copy, a.sign, a.trim)
+	}
+	if err != nil {
+		return progress{}, err
 	}
 	return progress{logSize: status.LogSize, archived: a.head.size(), checkpoint: a.signed}, a.saveIndex(ctx)
 }

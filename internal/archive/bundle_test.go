@@ -157,7 +157,7 @@ func TestABrokenStreamLeavesNoBundle(t *testing.T) {
 	check(w.Archiver.Export(t.Context(), &stream, archive.Selection{}, w.JWKS()))
 	for size := 0; size < stream.Len()-2*tarBlock; size += tarBlock {
 		dir := t.TempDir()
-		err := bundle.Unpack(bytes.NewReader(stream.Bytes()[:size]), dir)
+		err := bundle.Unpack(bytes.NewReader(stream.Bytes()[:size]), dir, nil)
 		if _, statErr := os.Stat(filepath.Join(dir, bundle.ReceiptsFile)); err == nil || !errors.Is(statErr, fs.ErrNotExist) {
 			t.Errorf("cut at %d of %d bytes: %v", size, stream.Len(), err)
 		}

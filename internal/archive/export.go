@@ -60,7 +60,7 @@ func (a *Archiver) ExportDir(ctx context.Context, dir string, selection Selectio
 		_ = w.CloseWithError(err)
 		exported <- err
 	}()
-	unpackErr := bundle.Unpack(r, dir)
+	unpackErr := bundle.Unpack(r, dir, nil)
 	_ = r.Close()
 	if err := <-exported; err != nil && !errors.Is(err, io.ErrClosedPipe) {
 		return err

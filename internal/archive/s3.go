@@ -29,10 +29,10 @@ type S3Options struct {
 	Region   string // us-east-1 if empty
 	Bucket   string // it must exist
 	Prefix   string // one for each namespace
-	// Without AccessKey, credentials come from the standard AWS variables:
-	// keys, a web identity token or a container's endpoint.
-	AccessKey string
-	SecretKey string
+	// Keys is asked for each request, so that the pair can rotate. Without it,
+	// credentials come from the standard AWS variables: keys, a web identity
+	// token or a container's endpoint.
+	Keys      func() (access, secret string, err error)
 	Transport http.RoundTripper // optional, such as for a private CA
 }
 
@@ -67,14 +67,28 @@ func OpenS3(opts S3Options) (Store, error) {
 // is the node's and not this workload's.
 func (o S3Options) credentials() *credentials.Credentials {
 	switch {
-	case o.AccessKey != "":
-		return credentials.NewStaticV4(o.AccessKey, o.SecretKey, "")
+	case o.Keys != nil:
+		return credentials.New(keyPair(o.Keys))
 	case cmp.Or(os.Getenv("AWS_WEB_IDENTITY_TOKEN_FILE"), os.Getenv("AWS_CONTAINER_CREDENTIALS_FULL_URI"),
 		os.Getenv("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI")) != "":
 		return credentials.NewIAM("")
 	default:
 		return credentials.NewEnvAWS()
 	}
+}
+
+// A keyPair is a credentials.Provider that keeps nothing.
+type keyPair func() (access, secret string, err error)
+
+func (keyPair) IsExpired() bool { return true }
+
+func (k keyPair) Retrieve() (credentials.Value, error) {
+	access, secret, err := k()
+	return credentials.Value{AccessKeyID: access, SecretAccessKey: secret, SignerType: credentials.SignatureV4}, err
+}
+
+func (k keyPair) RetrieveWithCredContext(*credentials.CredContext) (credentials.Value, error) {
+	return k.Retrieve()
 }
 
 func (b *bucket) Get(ctx context.Context, name string) ([]byte, Tag, error) {

@@ -76,9 +76,12 @@ func (a *Archiver) explainGap(ctx context.Context, trimmed int64) error {
 	case size >= trimmed:
 		return ErrChanged
 	}
-	return fmt.Errorf("%w: it holds %d entries, but the ledger has handed over %d; name the archive that was in use, or restore it",
-		ErrDamaged, size, trimmed)
+	return fmt.Errorf("%w: it holds %d entries, but the ledger has handed over %d; name the archive that is in use, or restore it",
+		errBehind, size, trimmed)
 }
+
+// errBehind speaks against the archive, and not against the ledger.
+var errBehind = fmt.Errorf("%w, or is an old copy", ErrDamaged)
 
 func (a *Archiver) markLost(ctx context.Context, format string, args ...any) error {
 	cause := fmt.Sprintf(format, args...)

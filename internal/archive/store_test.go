@@ -5,18 +5,14 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 
-	"github.com/minio/minio-go/v7"
-	"github.com/minio/minio-go/v7/pkg/credentials"
-
 	"github.com/payonce/payonce/internal/archive"
-	"github.com/payonce/payonce/internal/testenv"
+	"github.com/payonce/payonce/internal/archive/archivetest"
 )
 
 func testStore(t *testing.T, store archive.Store) {
@@ -57,20 +53,6 @@ func TestFolder(t *testing.T) {
 	}
 }
 
-func startS3(t *testing.T) archive.S3Options {
-	address := fmt.Sprint("127.0.0.1:", testenv.FreePort(t))
-	opts := archive.S3Options{Endpoint: "http://" + address, Bucket: "receipts", AccessKey: "test-user", SecretKey: "test-password"}
-	cmd := exec.Command(testenv.Tool(t, "minio"), "server", "--quiet", "--address", address, t.TempDir())
-	cmd.Env = []string{
-		"HOME=" + t.TempDir(), "PATH=" + os.Getenv("PATH"), "MINIO_UPDATE=off", "MINIO_BROWSER=off",
-		"MINIO_ROOT_USER=" + opts.AccessKey, "MINIO_ROOT_PASSWORD=" + opts.SecretKey,
-	}
-	testenv.Start(t, cmd).WaitFor(address)
-	client := must(minio.New(address, &minio.Options{Creds: credentials.NewStaticV4(opts.AccessKey, opts.SecretKey, "")}))
-	testenv.Eventually(t, "the bucket", func() bool { return client.MakeBucket(t.Context(), opts.Bucket, minio.MakeBucketOptions{}) == nil })
-	return opts
-}
-
 // unconditional turns the real server into one that ignores a condition.
 type unconditional string
 
@@ -83,7 +65,7 @@ func (header unconditional) RoundTrip(r *http.Request) (*http.Response, error) {
 }
 
 func TestS3(t *testing.T) {
-	server := startS3(t)
+	server := archivetest.StartS3(t)
 	open := func(edit func(*archive.S3Options)) archive.Store {
 		opts := server
 		edit(&opts)
@@ -104,7 +86,9 @@ func TestS3(t *testing.T) {
 		edit func(*archive.S3Options)
 	}{
 		{"bucket does not exist", func(o *archive.S3Options) { o.Bucket = "mistyped" }},
-		{"signature", func(o *archive.S3Options) { o.SecretKey = "wrong-password" }},
+		{"signature", func(o *archive.S3Options) {
+			o.Keys = func() (string, string, error) { return archivetest.S3User, "wrong-password", nil }
+		}},
 		{"ignores If-Match or If-None-Match", func(o *archive.S3Options) { o.Transport = unconditional("If-Match") }},
 		{"ignores If-Match or If-None-Match", func(o *archive.S3Options) { o.Transport = unconditional("If-None-Match") }},
 	} {

@@ -185,7 +185,7 @@ func (v *verifier) loadSince() error {
 	v.since, v.result.SinceSize = &since, &since.Size
 	inStream := v.contents.Scope != bundle.OnePayout && since.Size >= v.contents.First
 	if !inStream && since.Size != 0 && since.Size != v.checkpoint.Size && since.Size != v.proofs.SinceSize {
-		return fmt.Errorf("this bundle has no proof that reaches back to log size %d: ask for an export with that checkpoint as --since", since.Size)
+		return fmt.Errorf("this bundle has no proof that reaches back to log size %d: ask for an export with that checkpoint as --extends", since.Size)
 	}
 	return nil
 }

@@ -78,7 +78,7 @@ func TestUnpackWritesOnlyABundlesFiles(t *testing.T) {
 		var stream bytes.Buffer
 		w := tar.NewWriter(&stream)
 		must(0, errors.Join(w.WriteHeader(&tar.Header{Name: name}), w.Close()))
-		if err := bundle.Unpack(&stream, t.TempDir()+"/a/b"); err == nil || !strings.Contains(err.Error(), "no file of a bundle") {
+		if err := bundle.Unpack(&stream, t.TempDir()+"/a/b", nil); err == nil || !strings.Contains(err.Error(), "no file of a bundle") {
 			t.Errorf("%s: %v", name, err)
 		}
 	}

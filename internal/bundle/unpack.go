@@ -21,19 +21,17 @@ const (
 var topFiles = []string{ReceiptsFile, CheckpointFile, KeysFile, ProofsFile, StatementFile}
 
 // Unpack writes a bundle that arrives as a tar stream into dir, which must be
-// empty or absent. After an error, dir is left empty.
-func Unpack(stream io.Reader, dir string) error {
+// empty or absent. After an error, dir is left empty. progress, unless nil, is
+// told how many bytes of the receipts have come.
+func Unpack(stream io.Reader, dir string, progress func(done, total int64)) error {
+	if err := MustBeEmpty(dir); err != nil {
+		return err
+	}
 	if err := os.MkdirAll(dir, dirMode); err != nil {
 		return err
 	}
-	present, err := os.ReadDir(dir)
+	err := unpack(tar.NewReader(stream), dir, progress)
 	if err != nil {
-		return err
-	}
-	if len(present) > 0 {
-		return fmt.Errorf("%s is not empty, and a bundle never replaces files: name a new folder", dir)
-	}
-	if err = unpack(tar.NewReader(stream), dir); err != nil {
 		for _, name := range append([]string{PoliciesDir}, topFiles...) {
 			err = errors.Join(err, os.RemoveAll(filepath.Join(dir, name)))
 		}
@@ -41,7 +39,31 @@ func Unpack(stream io.Reader, dir string) error {
 	return err
 }
 
-func unpack(stream *tar.Reader, dir string) error {
+// MustBeEmpty says why a bundle cannot go into dir, if it cannot.
+func MustBeEmpty(dir string) error {
+	present, err := os.ReadDir(dir)
+	switch {
+	case len(present) > 0:
+		return fmt.Errorf("%s is not empty, and a bundle never replaces files: name a new folder", dir)
+	case err != nil && !errors.Is(err, os.ErrNotExist):
+		return fmt.Errorf("%w: name a new folder for the bundle", err)
+	}
+	return nil
+}
+
+// A meter reports the bytes that are written to it.
+type meter struct {
+	done, total int64
+	report      func(done, total int64)
+}
+
+func (m *meter) Write(p []byte) (int, error) {
+	m.done += int64(len(p))
+	m.report(m.done, m.total)
+	return len(p), nil
+}
+
+func unpack(stream *tar.Reader, dir string, progress func(done, total int64)) error {
 	last := ""
 	for {
 		header, err := stream.Next()
@@ -59,7 +81,11 @@ func unpack(stream *tar.Reader, dir string) error {
 		if known := slices.Contains(topFiles, last) || isPolicy && IsDigest(digest); !known {
 			return fmt.Errorf("the export holds %q, which is no file of a bundle", last)
 		}
-		if err := save(filepath.Join(dir, last), stream); err != nil {
+		var content io.Reader = stream
+		if last == ReceiptsFile && progress != nil {
+			content = io.TeeReader(stream, &meter{total: header.Size, report: progress})
+		}
+		if err := save(filepath.Join(dir, last), content); err != nil {
 			return fmt.Errorf("save %s: %w", last, err)
 		}
 	}

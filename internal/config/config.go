@@ -47,6 +47,7 @@ type Config struct {
 	Console    Console    `yaml:"console"`
 	SocketMode SocketMode `yaml:"socket_mode"`
 	Ledger     Ledger     `yaml:"ledger"`
+	Archive    Archive    `yaml:"archive"`
 	SigningKey string     `yaml:"signing_key"`
 	PublicKeys string     `yaml:"public_keys"` // the key set that approvals are checked against
 	Policy     string     `yaml:"policy"`
@@ -72,6 +73,7 @@ func defaults() *Config {
 		Metrics:         Address{Network: "tcp", Addr: "127.0.0.1:9464"},
 		SocketMode:      ownerOnly,
 		Ledger:          defaultLedger,
+		Archive:         defaultArchive,
 		SigningKey:      "keys/signing.jwk",
 		Policy:          "policy",
 		LookalikeWindow: 24 * time.Hour,
@@ -133,6 +135,7 @@ func (cfg *Config) check(c *checker) {
 	c.path(&cfg.ShadowPolicy)
 	c.positive("lookalike_window", cfg.LookalikeWindow)
 	cfg.Ledger.check(c)
+	cfg.Archive.check(c)
 	cfg.Console.check(c)
 	cfg.Log.check(c)
 	cfg.Limits.check(c)

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/payonce/payonce/internal/ledger"
@@ -25,4 +26,23 @@ func (l Ledger) Options() (ledger.Options, error) {
 		}
 	}
 	return opts, nil
+}
+
+// CreateLedger is ledger.Create, unless the archive shows that there has been one.
+func (cfg *Config) CreateLedger(ctx context.Context) (ledger.Status, error) {
+	opts, err := cfg.Ledger.Options()
+	if err != nil {
+		return ledger.Status{}, err
+	}
+	used := cfg.Archive.MustBeUnused(ctx)
+	if used == nil {
+		return ledger.Create(ctx, opts)
+	}
+	switch exists, err := ledger.Exists(ctx, opts); {
+	case err != nil:
+		return ledger.Status{}, err
+	case exists:
+		return ledger.Status{}, ledger.ErrExists
+	}
+	return ledger.Status{}, used
 }

@@ -8,8 +8,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/payonce/payonce/internal/archive"
 	"github.com/payonce/payonce/internal/book"
 	"github.com/payonce/payonce/internal/config"
+	"github.com/payonce/payonce/internal/keyring"
 	"github.com/payonce/payonce/internal/payout"
 	"github.com/payonce/payonce/internal/settle"
 )
@@ -22,6 +24,9 @@ type Desk struct {
 	config  *config.Config
 	settler *settle.Settler
 	book    *book.Book
+
+	archiver *archive.Archiver
+	keys     *keyring.Ring
 }
 
 // New returns a desk that signs with the settler's key.

@@ -67,6 +67,9 @@ var (
 	ErrLost = errors.New("the ledger has lost writes")
 	// ErrUnsafe means that the store is set up in a way that can lose writes.
 	ErrUnsafe = errors.New("the ledger's settings are unsafe")
+	// ErrFull means that the store takes no commit, but can be read and trimmed.
+	// The status that Check returns with it is good.
+	ErrFull = errors.New("it is full")
 	// ErrTrimmed means that the entries asked for are only in the archive.
 	ErrTrimmed = errors.New("the log entries have been trimmed")
 )

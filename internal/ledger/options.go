@@ -8,6 +8,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"os"
 	"regexp"
 	"time"
 )
@@ -74,6 +75,32 @@ func Create(ctx context.Context, opts Options) (Status, error) {
 		return Status{}, err
 	}
 	return first.status(), nil
+}
+
+// Exists reports whether the namespace has been created, and creates nothing.
+func Exists(ctx context.Context, opts Options) (_ bool, err error) {
+	if opts, err = opts.complete(); err != nil {
+		return false, err
+	}
+	if path, ok := opts.filePath(); ok {
+		if _, err = os.Lstat(path); errors.Is(err, os.ErrNotExist) {
+			return false, nil
+		}
+		return err == nil, err
+	}
+	l, err := newRedis(opts)
+	if err != nil {
+		return false, err
+	}
+	defer func() { err = errors.Join(err, l.Close()) }()
+	switch _, err := l.do(ctx, l.operation("check", nil)); {
+	case errors.Is(err, ErrNotCreated):
+		return false, nil
+	case errors.Is(err, ErrLost):
+		return true, nil
+	default:
+		return err == nil, err
+	}
 }
 
 // complete fills in the defaults and refuses what cannot work.

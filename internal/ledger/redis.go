@@ -180,12 +180,16 @@ func (l *redisLedger) Trim(ctx context.Context, before int64) error {
 func (l *redisLedger) Check(ctx context.Context) (Status, error) {
 	var s *session
 	defer func() { s.close() }()
-	err := l.checkOn(ctx, &s)
-	return l.Status(), err
+	return l.checkOn(ctx, &s)
 }
 
-func (l *redisLedger) checkOn(ctx context.Context, held **session) error {
-	_, err := l.doOn(ctx, held, l.operation("check", nil))
+// checkOn returns the status as Redis gave it. The remembered one never goes
+// back, so it would hide a restore from a process that has not written.
+func (l *redisLedger) checkOn(ctx context.Context, held **session) (Status, error) {
+	a, err := l.doOn(ctx, held, l.operation("check", nil))
+	if err != nil {
+		a.status = l.Status()
+	}
 	// A refusal may only be a symptom of what the settings show, such as an old Redis.
 	if err == nil || refusalCode(err) == "ERR" {
 		err = cmp.Or(l.withSession(ctx, held, 0, l.checkWritable), err)
@@ -193,7 +197,7 @@ func (l *redisLedger) checkOn(ctx context.Context, held **session) error {
 	if err != nil {
 		l.distrusted.Store(true)
 	}
-	return err
+	return a.status, err
 }
 
 func (l *redisLedger) checkWritable(ctx context.Context, s *session) error {

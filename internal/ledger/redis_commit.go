@@ -21,7 +21,7 @@ func (l *redisLedger) storeBatch(batch []*pending) error {
 		l.committer = nil
 	}
 	if l.committer == nil {
-		if err := l.checkOn(context.Background(), &l.committer); err != nil {
+		if _, err := l.checkOn(context.Background(), &l.committer); err != nil {
 			return err
 		}
 	}

@@ -15,7 +15,6 @@ var errReadOnly = errors.New(readOnlyCure)
 
 // cures explain Redis's refusals, by their first word.
 var cures = map[string]string{
-	"OOM":         "it is full; raise maxmemory, or let control archive and trim the log, but never let it evict",
 	"READONLY":    readOnlyCure,
 	"LOADING":     "it is loading its data; payonce resumes when that ends",
 	"BUSY":        "it is running a long script, such as a large batch; payonce resumes when that ends",
@@ -57,6 +56,8 @@ func (c *connector) explain(err error) error {
 		// Redis quotes the arguments of an unknown command, and AUTH's are secret.
 		cause, _, _ := strings.Cut(err.Error(), ", with args")
 		err = errors.New(cause)
+	case code == "OOM":
+		err = fmt.Errorf("%w; raise maxmemory, or let control archive and trim the log, but never let it evict (%w)", ErrFull, err)
 	case cures[code] != "":
 		err = fmt.Errorf("%s (%w)", cures[code], err)
 	case code == "" && worthResending(err) && !errors.Is(err, errReadOnly):

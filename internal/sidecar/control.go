@@ -18,6 +18,8 @@ const (
 func (s *Sidecar) startControl() error {
 	settler := s.settler("")
 	s.desk = desk.New(s.config, settler)
+	s.desk.UseLog(s.archiver, s.keys)
+	s.startArchiving()
 	s.admin = admin.NewServer(s.desk, s.log)
 	if err := s.startWebhook(); err != nil {
 		return err

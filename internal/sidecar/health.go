@@ -38,6 +38,9 @@ func (s *Sidecar) Ready(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := s.compared(ctx); err != nil {
+		return err
+	}
 	switches, err := s.book.Switches(ctx)
 	if err != nil {
 		return err

@@ -11,6 +11,7 @@ import (
 
 	"github.com/payonce/payonce/authz"
 	"github.com/payonce/payonce/internal/admin"
+	"github.com/payonce/payonce/internal/archive"
 	"github.com/payonce/payonce/internal/book"
 	"github.com/payonce/payonce/internal/config"
 	"github.com/payonce/payonce/internal/control"
@@ -47,6 +48,8 @@ type Sidecar struct {
 	desk    *desk.Desk  // nil in the gate role, as is admin
 	admin   *admin.Server
 
+	archiver *archive.Archiver // nil in the gate role
+
 	servers
 	jobs     sync.WaitGroup
 	jobsCtx  context.Context //nolint:containedctx // It is the lifetime of the jobs.
@@ -71,7 +74,10 @@ func Start(ctx context.Context, cfg *config.Config, opts Options) (*Sidecar, err
 }
 
 func (s *Sidecar) start(ctx context.Context, opts Options) error {
-	if err := errors.Join(s.openKeys(), s.openBook(ctx, opts)); err != nil {
+	if err := s.openKeys(); err != nil {
+		return err
+	}
+	if err := s.openBook(ctx, opts); err != nil {
 		return err
 	}
 	var err error
@@ -104,7 +110,9 @@ func (s *Sidecar) openKeys() (err error) {
 	if s.keys, err = keyring.Open(s.config.SigningKey); err != nil {
 		return err
 	}
-	needed := map[receipts.Role]bool{receipts.RoleGate: s.config.RunsGate(), receipts.RoleOperator: s.config.RunsControl()}
+	needed := map[receipts.Role]bool{
+		receipts.RoleGate: s.config.RunsGate(), receipts.RoleOperator: s.config.RunsControl(), receipts.RoleLog: s.config.RunsControl(),
+	}
 	for role, need := range needed {
 		if need && !s.keys.Has(role) {
 			return fmt.Errorf("%s lacks the %s role, which role: %s needs; use a key that has it", s.config.SigningKey, role, s.config.Role)
@@ -121,6 +129,9 @@ func (s *Sidecar) openBook(ctx context.Context, opts Options) error {
 	if err != nil {
 		return err
 	}
+	if err := s.mustNotStartAfresh(ctx); err != nil {
+		return err
+	}
 	l, err := ledger.Open(ctx, options)
 	if err != nil {
 		return err
@@ -128,7 +139,11 @@ func (s *Sidecar) openBook(ctx context.Context, opts Options) error {
 	if opts.WrapLedger != nil {
 		l = opts.WrapLedger(l)
 	}
-	s.book = book.New(l, s.config.Ledger.Namespace, func() *receipts.Signer { return s.keys.Signer() })
+	guarded, err := s.openArchive(l)
+	if err != nil {
+		return errors.Join(err, l.Close())
+	}
+	s.book = book.New(guarded, s.config.Ledger.Namespace, func() *receipts.Signer { return s.keys.Signer() })
 	return nil
 }
 
@@ -182,6 +197,7 @@ func (s *Sidecar) Shutdown(ctx context.Context) (err error) {
 		s.stopServers(ctx)
 		s.stopJobs()
 		s.jobs.Wait()
+		s.archiveRest(ctx)
 		s.flushSpans(ctx)
 		if s.book != nil {
 			err = errors.Join(err, s.book.Ledger.Close())

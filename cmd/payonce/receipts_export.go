@@ -1,0 +1,127 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/payonce/payonce/internal/admin"
+	"github.com/payonce/payonce/internal/audit"
+	"github.com/payonce/payonce/internal/bundle"
+	"github.com/payonce/payonce/internal/desk"
+	"github.com/payonce/payonce/internal/progress"
+	"github.com/payonce/payonce/internal/text"
+	"github.com/payonce/payonce/receipts"
+)
+
+func init() { registerUnder("receipts", newReceiptsExportCommand) }
+
+type exportFlags struct {
+	desk.Export
+	out, since, until, extends string
+}
+
+func newReceiptsExportCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "export --out DIR",
+		Short: "Write a bundle of receipts that an auditor can verify offline",
+		Long: `Writes the whole log, a time range or one payout, complete up to this moment.
+DIR must be empty or absent. A bundle holds personal data.`,
+		Example: `  payonce receipts export --out audit
+  payonce receipts export --out dispute --payout INV-1001
+  payonce receipts export --out q1 --since 2026-01-01 --until 2026-04-01`,
+	}
+	f, flags, asJSON := new(exportFlags), cmd.Flags(), jsonFlag(cmd)
+	flags.StringVar(&f.out, "out", "", "write the bundle into `DIR`")
+	flags.StringVar(&f.Payout.ID, "payout", "", "only the payout with this `ID`")
+	flags.StringVar(&f.Payout.Kind, "kind", "", "the payout's `KIND`, if several kinds have this ID")
+	flags.StringVar(&f.since, "since", "", "from this `TIME` on: a date (UTC), an RFC 3339 time, or an age such as 24h")
+	flags.StringVar(&f.until, "until", "", "up to this `TIME`, which is left out")
+	flags.StringVar(&f.extends, "extends", "", "add the proof that the log extends the auditor's checkpoint in `FILE`")
+	flags.BoolVar(&f.NoPolicies, "no-policies", false, "leave out the policies, which may name other recipients")
+	flags.BoolVar(&f.AsArchived, "as-archived", false, "export what is archived, while the ledger is lost or down")
+	cmd.RunE = withAdmin(func(cmd *cobra.Command, client *admin.Client, _ []string) error {
+		if err := f.complete(cmd); err != nil {
+			return err
+		}
+		bar := progress.New(cmd.ErrOrStderr(), "exporting")
+		err := client.Export(cmd.Context(), f.Export, f.out, bar.Set)
+		bar.Close()
+		if err != nil {
+			return err
+		}
+		return describeExport(cmd, f.out, *asJSON)
+	})
+	return cmd
+}
+
+func (f *exportFlags) complete(cmd *cobra.Command) error {
+	switch {
+	case f.out == "":
+		return usageError(cmd, errors.New("name a new folder with --out DIR"))
+	case cmd.Flags().Changed("payout") && f.Payout.ID == "": // an unset variable must not export everyone
+		return errors.New("--payout is empty; name the payout, or leave the flag out to export the whole log")
+	}
+	var sinceErr, untilErr error
+	f.Since, sinceErr = exportTime("--since", f.since)
+	f.Until, untilErr = exportTime("--until", f.until)
+	if err := cmp.Or(sinceErr, untilErr); err != nil || f.extends == "" {
+		return err
+	}
+	signed, err := readAuditFile(f.extends)
+	if err != nil {
+		return fmt.Errorf("--extends: %w", err)
+	}
+	checkpoint, err := bundle.PeekCheckpoint(audit.DecodeText(signed))
+	if err != nil {
+		return fmt.Errorf("--extends: %w", err)
+	}
+	f.Extends = checkpoint.Size
+	return nil
+}
+
+func exportTime(flag, value string) (time.Time, error) {
+	if value == "" {
+		return time.Time{}, nil
+	}
+	if age, err := time.ParseDuration(value); err == nil && age >= 0 {
+		return time.Now().Add(-age), nil
+	}
+	for _, layout := range []string{time.DateOnly, time.RFC3339} {
+		if t, err := time.Parse(layout, value); err == nil {
+			return t, nil
+		}
+	}
+	return time.Time{}, fmt.Errorf("%s: %q is not a time; write 2026-01-31, 2026-01-31T09:00:00Z or 24h", flag, value)
+}
+
+func describeExport(cmd *cobra.Command, dir string, asJSON bool) error {
+	statement, err := os.ReadFile(filepath.Join(dir, bundle.StatementFile))
+	if err != nil {
+		return err
+	}
+	claims, _, err := receipts.Peek(strings.TrimSpace(string(statement)))
+	if err != nil {
+		return err
+	}
+	contents, err := bundle.ParseContents(claims.Details)
+	if err != nil {
+		return err
+	}
+	if asJSON {
+		return printJSON(cmd, map[string]any{"folder": dir, "scope": contents.Scope, "entries": contents.Entries, "ledger": claims.Ledger})
+	}
+	cfg, err := loadConfig(cmd)
+	if err != nil {
+		return err
+	}
+	printf(cmd, "Exported %d receipts to %s. To check them:\n  payonce receipts verify --keys %s --replay %s\n",
+		contents.Entries, text.Safe(dir), text.ShellWord(cfg.PublicKeys), text.ShellWord(dir))
+	return nil
+}
