@@ -35,10 +35,21 @@ func ReadFile(path string) ([]byte, error) {
 
 // parse returns the root of the one document in data, or nil if there is none.
 func parse(data []byte) (*yaml.Node, *problem) {
-	source, bad := toUTF8(data)
+	if len(data) > maxFileBytes {
+		return nil, &problem{line: 1, message: "the file is larger than 1 MiB; check that it is the right file"}
+	}
+	source, bad := decodeText(data)
 	if bad != nil {
 		return nil, bad
 	}
+	document, bad := parseDocument(source)
+	if document == nil {
+		return nil, bad
+	}
+	return document.Content[0], nil
+}
+
+func parseDocument(source string) (*yaml.Node, *problem) {
 	var root *yaml.Node
 	for decoder := yaml.NewDecoder(strings.NewReader(source)); ; {
 		var document yaml.Node
@@ -52,18 +63,15 @@ func parse(data []byte) (*yaml.Node, *problem) {
 		case root != nil:
 			return nil, &problem{line: document.Line, message: "a second YAML document starts here; keep one document in the file"}
 		}
-		root = document.Content[0]
-		if budget := maxNodes; !withinLimits(root, 0, &budget) {
-			return nil, &problem{line: root.Line, message: fmt.Sprintf(
+		root = &document
+		if budget := maxNodes; !withinLimits(root.Content[0], 0, &budget) {
+			return nil, &problem{line: root.Content[0].Line, message: fmt.Sprintf(
 				"with its aliases expanded, the file has over %d values or %d levels; use fewer aliases and less nesting", maxNodes, maxDepth)}
 		}
 	}
 }
 
-func toUTF8(data []byte) (string, *problem) {
-	if len(data) > maxFileBytes {
-		return "", &problem{line: 1, message: "the file is larger than 1 MiB; check that it is the right file"}
-	}
+func decodeText(data []byte) (string, *problem) {
 	decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil {
 		return "", &problem{line: 1, message: "the file's encoding is broken; save it as UTF-8"}

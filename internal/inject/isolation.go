@@ -1,0 +1,112 @@
+package inject
+
+import (
+	"fmt"
+	"slices"
+)
+
+// A pod is the part of a pod template that decides whether a gate can share it.
+type pod struct {
+	Metadata struct {
+		Labels      map[string]string `yaml:"labels"`
+		Annotations map[string]string `yaml:"annotations"`
+	} `yaml:"metadata"`
+	Spec struct {
+		HostNetwork           bool        `yaml:"hostNetwork"`
+		HostPID               bool        `yaml:"hostPID"`
+		ShareProcessNamespace bool        `yaml:"shareProcessNamespace"`
+		Grace                 *int        `yaml:"terminationGracePeriodSeconds"`
+		InitContainers        []container `yaml:"initContainers"`
+		Containers            []container `yaml:"containers"`
+		Volumes               []volume    `yaml:"volumes"`
+	} `yaml:"spec"`
+}
+
+type named struct {
+	Name string `yaml:"name"`
+}
+
+type container struct {
+	Name         string  `yaml:"name"`
+	VolumeMounts []named `yaml:"volumeMounts"`
+	Ports        []struct {
+		ContainerPort int `yaml:"containerPort"`
+	} `yaml:"ports"`
+	Env []struct {
+		Name      string `yaml:"name"`
+		ValueFrom struct {
+			SecretKeyRef named `yaml:"secretKeyRef"`
+		} `yaml:"valueFrom"`
+	} `yaml:"env"`
+	EnvFrom []struct {
+		SecretRef named `yaml:"secretRef"`
+	} `yaml:"envFrom"`
+	SecurityContext struct {
+		Privileged bool `yaml:"privileged"`
+	} `yaml:"securityContext"`
+}
+
+type volume struct {
+	Name   string `yaml:"name"`
+	Secret struct {
+		SecretName string `yaml:"secretName"`
+	} `yaml:"secret"`
+	Projected struct {
+		Sources []struct {
+			Secret named `yaml:"secret"`
+		} `yaml:"sources"`
+	} `yaml:"projected"`
+}
+
+// conflicts lists what would let the agent past its gate, or clash with it.
+func (p *pod) conflicts(s *Sidecar) (problems []string) {
+	report := func(when bool, format string, args ...any) {
+		if when {
+			problems = append(problems, fmt.Sprintf(format, args...))
+		}
+	}
+	report(p.Spec.HostNetwork, "hostNetwork would let everything on the node pay as this agent; remove it")
+	report(p.Spec.HostPID, "hostPID would let the agent read payonce's key and credentials; remove it")
+	report(p.Spec.ShareProcessNamespace, "shareProcessNamespace would let the agent read payonce's key and credentials; remove it")
+
+	ownVolumes, ownSecrets := namesIn(&s.Volumes), s.secrets()
+	checkSecret := func(user, secret string) {
+		report(slices.Contains(ownSecrets, secret), "%s reads the Secret %q, which only payonce may hold; remove that, and give an SDK any placeholder as its key", user, secret)
+	}
+	for _, v := range p.Spec.Volumes {
+		user := fmt.Sprintf("the volume %q", v.Name)
+		report(slices.Contains(ownVolumes, v.Name), "%s has a name that payonce needs; rename it", user)
+		checkSecret(user, v.Secret.SecretName)
+		for _, source := range v.Projected.Sources {
+			checkSecret(user, source.Secret.Name)
+		}
+	}
+	for _, c := range slices.Concat(p.Spec.InitContainers, p.Spec.Containers) {
+		user := fmt.Sprintf("the container %q", c.Name)
+		report(slices.Contains(namesIn(&s.InitContainers), c.Name), "%s has a name that payonce needs; rename it", user)
+		report(c.SecurityContext.Privileged, "%s is privileged, so it could read payonce's key and credentials; remove that", user)
+		for _, mount := range c.VolumeMounts {
+			report(slices.Contains(ownVolumes, mount.Name), "%s mounts %q, which is for payonce alone; remove the mount", user, mount.Name)
+		}
+		for _, port := range c.Ports {
+			report(slices.Contains(s.Ports, port.ContainerPort), "%s uses port %d, as payonce does; change it there, or in the chart's values", user, port.ContainerPort)
+		}
+		for _, variable := range c.Env {
+			report(slices.Contains(namesIn(&s.Env), variable.Name), "%s sets %s, as payonce does; remove it", user, variable.Name)
+			checkSecret(user, variable.ValueFrom.SecretKeyRef.Name)
+		}
+		for _, source := range c.EnvFrom {
+			checkSecret(user, source.SecretRef.Name)
+		}
+	}
+	return problems
+}
+
+func (s *Sidecar) secrets() (names []string) {
+	for _, v := range items(&s.Volumes) {
+		if name := value(v, "secret", "secretName"); name != "" {
+			names = append(names, name)
+		}
+	}
+	return names
+}
