@@ -3,7 +3,7 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 PACKAGES ?= ./...
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 
-.PHONY: build test lint tools
+.PHONY: build test lint tools release vulncheck
 
 # Build ./payonce. Needs only Go.
 build:
@@ -25,3 +25,13 @@ tools:
 .PHONY: simulate
 simulate:
 	GOMAXPROCS=1 go test -C test/sim -v -timeout 0 -run '^TestSchedules$$' -from $(or $(FROM),1) -seeds $(or $(SEEDS),20000)
+
+# Build the archives, the images and their checksums in dist. Publishes nothing.
+release:
+	bash scripts/tools/goreleaser.sh
+	goreleaser release --clean --skip=publish $(if $(shell git describe --tags --exact-match 2>/dev/null),,--snapshot)
+	go run ./deploy/image dist
+
+# Look for known vulnerabilities in the code that the binary calls. Needs vuln.go.dev.
+vulncheck:
+	go run golang.org/x/vuln/cmd/govulncheck@v1.10.0 ./cmd/payonce

@@ -1,0 +1,29 @@
+# `make release` builds this without publishing, and then packs the images.
+version: 2
+project_name: payonce
+
+builds:
+  - main: ./cmd/payonce
+    env: [CGO_ENABLED=0]
+    targets: [linux_amd64, linux_arm64, darwin_amd64, darwin_arm64]
+    flags: [-trimpath]
+    ldflags: ["-s -w -X main.version=v{{ .Version }}"]
+    mod_timestamp: "{{ .CommitTimestamp }}"
+
+archives:
+  - formats: [tar.gz]
+    wrap_in_directory: true
+    files:
+      - LICENSE
+      - README*
+      - SECURITY.md
+      - docs
+      - deploy/helm
+      - deploy/envoy
+      - deploy/istio
+      - examples/compose
+      - examples/kubernetes
+      - examples/policies
+
+checksum:
+  name_template: checksums.txt
