@@ -2,5 +2,8 @@
 # shellcheck source=scripts/lib.sh
 source "$(dirname "$0")/../lib.sh"
 
-[[ -n ${PROMTOOL_BIN:-} ]] || found promtool || from_conda promtool prometheus ||
-	fail "The tests need promtool. Put it or micromamba on PATH, or set PROMTOOL_BIN."
+# Older Debian releases have it in the prometheus package; conda-forge's lacks it.
+package() { if apt-cache show promtool >/dev/null 2>&1; then echo promtool; else echo prometheus; fi; }
+
+[[ -n ${PROMTOOL_BIN:-} ]] || found promtool || from_debian promtool "$(package)" ||
+	fail "The tests need promtool. Put it on PATH, or set PROMTOOL_BIN."

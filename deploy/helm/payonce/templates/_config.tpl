@@ -1,0 +1,128 @@
+{{/* payonce.yaml and the files that it names. Each takes root and, for a gate, agent. */}}
+
+{{- define "payonce.config" -}}
+{{- $values := .root.Values }}
+{{- $config := deepCopy $values.config }}
+{{- if not .agent }}
+{{- $config = mergeOverwrite $config (deepCopy $values.control.config) }}
+{{- end }}
+{{- $config = mergeOverwrite $config (include "payonce.ownConfig" . | fromYaml) }}
+{{- if and .agent (not $config.policy) }}
+{{- $_ := set $config "policy" "/etc/payonce/policy" }}
+{{- end }}
+{{- toYaml $config }}
+{{- end }}
+
+{{/* The keys that follow from the pod's layout, and that `config` cannot change. */}}
+{{- define "payonce.ownConfig" -}}
+{{- $root := .root }}
+{{- $values := $root.Values }}
+{{- $service := printf "%s-%%s.%s.svc" (include "payonce.name" $root) $root.Release.Namespace }}
+version: 1
+{{- if .agent }}
+role: gate
+agent: {{ .agent | quote }}
+door: {{ $values.envoy.enabled | ternary "envoy" "builtin" }}
+{{- if $values.envoy.enabled }}
+envoy:
+  grpc: unix:/run/payonce/authz.sock
+  relay: unix:/run/payonce/relay.sock
+  health: 0.0.0.0:{{ int $values.envoy.healthPort }}
+{{- end }}
+{{- else }}
+role: control
+admin: unix:/run/payonce/admin.sock
+{{- end }}
+metrics: 0.0.0.0:{{ int $values.metricsPort }}
+signing_key: /etc/payonce/key/signing.jwk
+public_keys: /etc/payonce/public/public.jwks
+ledger:
+  url: {{ $values.ledger.url | default (printf "redis://%s:6379/0" (printf $service "redis")) | quote }}
+  namespace: {{ $values.ledger.namespace | quote }}
+  password: {file: /etc/payonce/redis/password}
+providers:
+  {{- range $name, $provider := include "payonce.providers" . | fromYaml }}
+  {{ $name | quote }}:
+    {{- omit $provider "port" "credential" | toYaml | nindent 4 }}
+    {{- if eq $name $values.trial.bank }}
+    url: http://{{ printf $service "bank" }}:9000
+    allow_http: true
+    {{- end }}
+    {{- if $.agent }}
+    listen: 127.0.0.1:{{ int $provider.port }}
+    {{- end }}
+    credential:
+      file: /etc/payonce/credentials/{{ $name }}/secret
+      {{- if $provider.credential.clientIdKey }}
+      client_id: {file: /etc/payonce/credentials/{{ $name }}/client-id}
+      {{- end }}
+  {{- end }}
+{{- end }}
+
+{{/* The files that are read once. A change to them has to roll the pods. */}}
+{{- define "payonce.files" -}}
+{{ merge (dict "payonce.yaml" (include "payonce.config" .)) .root.Values.profiles | toYaml }}
+{{- end }}
+
+{{/* Takes root and the ConfigMap's name. */}}
+{{- define "payonce.ledgerVolumes" -}}
+- name: payonce-config
+  configMap: {name: {{ include "payonce.name" .root }}-{{ .name }}}
+- name: payonce-redis
+  secret:
+    secretName: {{ .root.Values.ledger.password.secret | quote }}
+    items: [{key: {{ .root.Values.ledger.password.key | quote }}, path: password}]
+{{- end }}
+
+{{- define "payonce.ledgerMounts" -}}
+- {name: payonce-config, mountPath: /etc/payonce/config, readOnly: true}
+- {name: payonce-redis, mountPath: /etc/payonce/redis, readOnly: true}
+{{- end }}
+
+{{/*
+Also takes name and keySecret. `items` keeps a Secret's other entries out of the
+pod. No mount has a subPath, which would never see a rotation.
+*/}}
+{{- define "payonce.volumes" -}}
+{{ include "payonce.ledgerVolumes" . }}
+- name: payonce-key
+  secret:
+    secretName: {{ .keySecret | quote }}
+    items: [{key: signing.jwk, path: signing.jwk}]
+- name: payonce-public
+  configMap: {name: {{ .root.Values.publicKeysConfigMap | quote }}}
+- name: payonce-run
+  emptyDir: {medium: Memory, sizeLimit: 8Mi}
+{{- range $name, $provider := include "payonce.providers" . | fromYaml }}
+- name: payonce-credential-{{ $name }}
+  secret:
+    secretName: {{ $provider.credential.secret | quote }}
+    items:
+      - {key: {{ $provider.credential.key | quote }}, path: secret}
+      {{- with $provider.credential.clientIdKey }}
+      - {key: {{ . | quote }}, path: client-id}
+      {{- end }}
+{{- end }}
+{{- end }}
+
+{{- define "payonce.mounts" -}}
+{{ include "payonce.ledgerMounts" . }}
+- {name: payonce-key, mountPath: /etc/payonce/key, readOnly: true}
+- {name: payonce-public, mountPath: /etc/payonce/public, readOnly: true}
+- {name: payonce-run, mountPath: /run/payonce}
+{{- range $name, $_ := include "payonce.providers" . | fromYaml }}
+- {name: payonce-credential-{{ $name }}, mountPath: /etc/payonce/credentials/{{ $name }}, readOnly: true}
+{{- end }}
+{{- end }}
+
+{{/* The archive and the user's own volumes, which the ledger's Job needs too. */}}
+{{- define "payonce.controlVolumes" -}}
+{{- if .Values.control.archive.persistence -}}
+- name: archive
+  persistentVolumeClaim:
+    claimName: {{ .Values.control.archive.existingClaim | default (print (include "payonce.name" .) "-archive") | quote }}
+{{- end }}
+{{- with .Values.control.volumes }}
+{{ toYaml . }}
+{{- end }}
+{{- end }}

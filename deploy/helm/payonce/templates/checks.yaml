@@ -1,0 +1,63 @@
+{{/* What the schema cannot say. All problems are reported at once. */}}
+{{- $v := .Values }}
+{{- $problems := list }}
+{{- if not $v.image.repository }}
+{{- $problems = append $problems "image.repository is empty; push the image that `make release` builds, and name it here" }}
+{{- end }}
+{{- if not $v.providers }}
+{{- $problems = append $problems "providers is empty; add one with port, url, profile and credential" }}
+{{- end }}
+{{- if eq (empty $v.ledger.url) (not $v.trial.redis.enabled) }}
+{{- $problems = append $problems "set either ledger.url, for your own Redis, or trial.redis.enabled" }}
+{{- end }}
+{{- if contains "@" $v.ledger.url }}
+{{- $problems = append $problems "ledger.url would put a login in a ConfigMap; use ledger.password and config.ledger.username" }}
+{{- end }}
+{{- if and $v.trial.bank (not (hasKey $v.providers $v.trial.bank)) }}
+{{- $problems = append $problems "trial.bank names no provider; add it to providers" }}
+{{- end }}
+{{- if eq $v.control.archive.persistence (hasKey $v.control.config "archive") }}
+{{- $problems = append $problems "receipts need one durable home; set either control.archive.persistence or, for a bucket, control.config.archive" }}
+{{- end }}
+{{- if and $v.control.archive.persistence (gt (int $v.control.replicas) 1) }}
+{{- $problems = append $problems "control.replicas is over 1, but a volume serves one pod; keep the archive in a bucket" }}
+{{- end }}
+
+{{- $ports := dict (toString (int $v.metricsPort)) "metricsPort" }}
+{{- $listeners := dict }}
+{{- if $v.envoy.enabled }}
+{{- $_ := set $listeners "envoy.healthPort" $v.envoy.healthPort }}
+{{- end }}
+{{- range $name, $provider := $v.providers }}
+{{- $_ := set $listeners (printf "providers.%s.port" $name) $provider.port }}
+{{- if eq (empty $provider.url) (ne $name $v.trial.bank) }}
+{{- $problems = append $problems (printf "providers.%s needs either a url or to be trial.bank" $name) }}
+{{- end }}
+{{- if not (or (has $provider.profile (list "stripe" "wise" "airwallex" "paypal")) (hasKey $v.profiles $provider.profile) (hasPrefix "/" $provider.profile)) }}
+{{- $problems = append $problems (printf "providers.%s.profile is not built in; add %s to profiles" $name $provider.profile) }}
+{{- end }}
+{{- end }}
+{{- range $key, $port := $listeners }}
+{{- with get $ports (toString (int $port)) }}
+{{- $problems = append $problems (printf "%s is the same as %s; give each its own port" $key .) }}
+{{- end }}
+{{- $_ := set $ports (toString (int $port)) $key }}
+{{- end }}
+
+{{- $keys := dict (print .Release.Namespace "/" $v.control.keySecret) "control" }}
+{{- range $name, $agent := $v.agents }}
+{{- $key := print ($agent.namespace | default $.Release.Namespace) "/" $agent.keySecret }}
+{{- with get $keys $key }}
+{{- $problems = append $problems (printf "agents.%s.keySecret is also the key of %s; issue each its own with `payonce keys issue`" $name .) }}
+{{- end }}
+{{- $_ := set $keys $key $name }}
+{{- range $agent.providers }}
+{{- if not (hasKey $v.providers .) }}
+{{- $problems = append $problems (printf "agents.%s.providers names %s, which is not in providers" $name .) }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{- if $problems }}
+{{- fail (printf "\n- %s\nexamples/kubernetes/values.yaml is a working set of values." (join "\n- " $problems)) }}
+{{- end }}

@@ -1,0 +1,140 @@
+# The chart holds no secret. It names Secrets and ConfigMaps that you create:
+# see docs/kubernetes.md. examples/kubernetes/values.yaml is a working set.
+
+image:
+  # Required: where you pushed the image that `make release` builds.
+  repository: ""
+  # Defaults to the chart's appVersion. A digest overrides it.
+  tag: ""
+  digest: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+# Required. Each takes the keys of a provider in payonce.yaml, but `port` stands
+# for `listen`, and `credential` names a Secret.
+providers: {}
+#  stripe:
+#    port: 8481              # the agent calls http://127.0.0.1:8481
+#    url: https://api.stripe.com
+#    profile: stripe         # or a name under `profiles`
+#    credential: {secret: stripe, key: secret-key}  # and clientIdKey, for a token exchange
+#    timeout: 30s
+
+# Your own provider profiles: a file name, such as bank.yaml, and its text.
+profiles: {}
+
+# The agents to guard, by the name that the policy and the receipts see.
+agents: {}
+#  treasury-agent:
+#    keySecret: treasury-agent-key  # holds signing.jwk, a gate key for this agent alone
+#    providers: [stripe]            # default: all
+#    namespace: treasury            # default: the release's
+#    policyConfigMap: other-policy  # default: the one below
+#    # With a workload, the chart runs the agent. Without, use `payonce inject`.
+#    workload: {image: "registry.example/agent:1", replicas: 2}
+
+# The ConfigMap with the policy's files, and the one with public.jwks.
+policyConfigMap: payonce-policy
+publicKeysConfigMap: payonce-public-keys
+
+ledger:
+  # Creates an empty ledger on `helm install`, never on an upgrade. Set it only
+  # for a set-up that has never paid: an empty ledger allows every payout again.
+  create: false
+  # Your Redis, without a password. Leave it empty with trial.redis.
+  url: ""
+  namespace: default
+  # Required. The agent shares its gate's network, so only this keeps it out of Redis.
+  password: {secret: payonce-redis, key: password}
+
+# More of payonce.yaml, for gates and control alike, such as {ledger: {replicas: 1}}.
+config: {}
+
+# Serves /metrics and the probes. It must be free in each agent's pod.
+metricsPort: 9464
+
+gate:
+  resources:
+    requests: {cpu: 100m, memory: 128Mi}
+    limits: {memory: 512Mi}
+  # Such as OTEL_EXPORTER_OTLP_ENDPOINT, or HTTPS_PROXY.
+  env: []
+  # For files that `config` names, such as a CA. Only payonce mounts them.
+  volumes: []
+  volumeMounts: []
+
+envoy:
+  # With false, payonce listens for the agent itself, and the pod has no Envoy.
+  enabled: true
+  image: envoyproxy/envoy:distroless-v1.40.0
+  healthPort: 9465
+  concurrency: 2
+  resources:
+    requests: {cpu: 50m, memory: 64Mi}
+    limits: {memory: 512Mi}
+
+control:
+  # Holds signing.jwk, with the operator and log roles.
+  keySecret: payonce-control-key
+  # More than one needs an archive in a bucket.
+  replicas: 1
+  # More of payonce.yaml, for control alone.
+  config: {}
+  archive:
+    # Keeps the receipts on a volume, which outlives the release. For a bucket,
+    # turn it off and set control.config.archive.
+    persistence: true
+    existingClaim: ""
+    storageClass: ""
+    size: 20Gi
+  # Room for the files that are being imported or exported.
+  tmpSize: 2Gi
+  resources:
+    requests: {cpu: 100m, memory: 256Mi}
+    limits: {memory: 1Gi}
+  env: []
+  volumes: []
+  volumeMounts: []
+  # The chart makes no service account. Name one to reach a bucket with it.
+  serviceAccountName: ""
+  podAnnotations: {}
+  podLabels: {}
+  priorityClassName: ""
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+
+networkPolicy:
+  # Fences control and the trial's pods.
+  enabled: true
+  # Also fences the agents' pods. That cuts off all of their traffic which the
+  # rules below, or another policy, do not allow.
+  agents: false
+  # Who may read /metrics, as NetworkPolicy peers.
+  metricsFrom:
+    - namespaceSelector:
+        matchLabels: {kubernetes.io/metadata.name: monitoring}
+  # Egress beside DNS and the trial's pods: providers, Redis, a bucket, a
+  # collector. Add `to` to narrow it.
+  egress:
+    - ports: [{port: 443}, {port: 6379}, {port: 6380}, {port: 26379}, {port: 4318}]
+
+monitoring:
+  # These two need the Prometheus operator.
+  podMonitor: false
+  rules: false
+  # A ConfigMap for Grafana's dashboard sidecar.
+  dashboard: false
+  labels: {}
+  # Your own copy of docs/runbook.md, for the alerts' links.
+  runbookURL: ""
+
+trial:
+  # One durable Redis with no failover.
+  redis:
+    enabled: false
+    image: redis:8.2
+    storageClass: ""
+    size: 2Gi
+  # The test bank, as the provider of this name. Anyone who can reach it can steer it.
+  bank: ""

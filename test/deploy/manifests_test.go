@@ -1,0 +1,200 @@
+package deploy
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/payonce/payonce/internal/testenv"
+)
+
+const (
+	root             = "../.."
+	chart            = root + "/deploy/helm/payonce"
+	exampleValues    = root + "/examples/kubernetes/values.yaml"
+	exampleJob       = root + "/examples/kubernetes/agent.yaml"
+	productionValues = root + "/examples/kubernetes/production.yaml"
+	namespace        = "payments"
+	agentName        = "treasury-agent"
+)
+
+var binDir string
+
+func TestMain(m *testing.M) {
+	binDir = must(os.MkdirTemp("", "payonce"))
+	defer func() { _ = os.RemoveAll(binDir) }()
+	m.Run()
+}
+
+var built = sync.OnceValues(func() ([]byte, error) {
+	return exec.Command("go", "build", "-ldflags=-s -w", "-o", binDir, root+"/cmd/payonce").CombinedOutput()
+})
+
+// noteInputs lists the folders that only other programs read. Go's test cache
+// notices a listing, and so does not answer for a chart that has changed.
+var noteInputs = sync.OnceFunc(func() {
+	for _, dir := range []string{"deploy", "examples", "cmd", "internal"} {
+		check(filepath.WalkDir(filepath.Join(root, dir), func(string, fs.DirEntry, error) error { return nil }))
+	}
+})
+
+// program finds what an image would hold.
+func program(t *testing.T, name string) string {
+	t.Helper()
+	noteInputs()
+	if name != "payonce" {
+		return testenv.Tool(t, filepath.Base(name))
+	}
+	if out, err := built(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	return filepath.Join(binDir, name)
+}
+
+// must is for what fails only if the test's own surroundings do.
+func must[T any](v T, err error) T {
+	check(err)
+	return v
+}
+
+func check(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+func output(t *testing.T, cmd *exec.Cmd) string {
+	t.Helper()
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%s: %v\n%s", cmd, err, &stderr)
+	}
+	return string(out)
+}
+
+// helm never sees the user's own cluster or settings.
+func helm(t *testing.T, args ...string) *exec.Cmd {
+	cmd := exec.Command(program(t, "helm"), append(args, "--namespace", namespace)...)
+	cmd.Env = []string{"HOME=" + t.TempDir()}
+	return cmd
+}
+
+func template(t *testing.T, args ...string) *exec.Cmd {
+	return helm(t, append([]string{"template", "payonce", chart, "--kube-version", "1.29.0"}, args...)...)
+}
+
+// render renders the example's values, with more arguments for helm.
+func render(t *testing.T, args ...string) string {
+	t.Helper()
+	return output(t, template(t, append([]string{"--values", exampleValues}, args...)...))
+}
+
+func inject(t *testing.T, release, file string, args ...string) string {
+	t.Helper()
+	cmd := exec.Command(program(t, "payonce"), append([]string{"inject", "--from", "-", file}, args...)...)
+	cmd.Stdin = strings.NewReader(release)
+	return output(t, cmd)
+}
+
+type object struct {
+	Kind     string
+	Metadata struct{ Name, Namespace string }
+	Data     map[string]string
+	Spec     struct {
+		Template    yaml.Node
+		JobTemplate struct{ Spec struct{ Template yaml.Node } } `yaml:"jobTemplate"`
+		Claims      []struct{ Metadata struct{ Name string } }  `yaml:"volumeClaimTemplates"`
+	}
+	node yaml.Node
+}
+
+// parse returns objects by KIND/NAME.
+func parse(manifests string) map[string]*object {
+	all := map[string]*object{}
+	for decoder := yaml.NewDecoder(strings.NewReader(manifests)); ; {
+		o := &object{}
+		err := decoder.Decode(&o.node)
+		if errors.Is(err, io.EOF) {
+			return all
+		}
+		check(errors.Join(err, o.node.Decode(o)))
+		if o.Kind != "" {
+			all[o.Kind+"/"+o.Metadata.Name] = o
+		}
+	}
+}
+
+// template returns the pod template, which is zero if the object has none.
+func (o *object) template() *yaml.Node {
+	if o.Kind == "CronJob" {
+		return &o.Spec.JobTemplate.Spec.Template
+	}
+	return &o.Spec.Template
+}
+
+func (o *object) pod() (p podTemplate) {
+	check(o.template().Decode(&p))
+	return p
+}
+
+type podTemplate struct {
+	Metadata struct{ Annotations map[string]string }
+	Spec     struct {
+		Grace          int         `yaml:"terminationGracePeriodSeconds"`
+		InitContainers []container `yaml:"initContainers"`
+		Containers     []container
+		Volumes        []volume
+	}
+}
+
+type container struct {
+	Name          string
+	Command, Args []string
+	WorkingDir    string `yaml:"workingDir"`
+	RestartPolicy string `yaml:"restartPolicy"`
+	Env           []struct {
+		Name, Value string
+		ValueFrom   struct {
+			Secret struct{ Name, Key string } `yaml:"secretKeyRef"`
+		} `yaml:"valueFrom"`
+	}
+	Mounts []struct {
+		Name    string
+		Path    string `yaml:"mountPath"`
+		SubPath string `yaml:"subPath"`
+	} `yaml:"volumeMounts"`
+	Startup   probe `yaml:"startupProbe"`
+	Readiness probe `yaml:"readinessProbe"`
+	Liveness  probe `yaml:"livenessProbe"`
+	Security  struct {
+		ReadOnly bool `yaml:"readOnlyRootFilesystem"`
+	} `yaml:"securityContext"`
+}
+
+type probe struct {
+	HTTP struct{ Path, Port string } `yaml:"httpGet"`
+	TCP  struct{ Port string }       `yaml:"tcpSocket"`
+}
+
+type volume struct {
+	Name      string
+	ConfigMap struct{ Name string } `yaml:"configMap"`
+	Secret    struct {
+		Name  string `yaml:"secretName"`
+		Items []struct{ Key, Path string }
+	}
+	Claim struct {
+		Name string `yaml:"claimName"`
+	} `yaml:"persistentVolumeClaim"`
+}
