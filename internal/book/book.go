@@ -89,7 +89,7 @@ func (b *Book) Update(ctx context.Context, change func(*Tx) error) error {
 			turn := b.turns[crc32.ChecksumIEEE([]byte(conflict.Current[0].Key))%uint32(len(b.turns))]
 			select {
 			case turn <- struct{}{}:
-				defer func() { <-turn }() //nolint:revive // This branch runs once.
+				defer func() { <-turn }() // This branch runs once.
 			case <-ctx.Done():
 				return ctx.Err()
 			}
