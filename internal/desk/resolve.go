@@ -34,6 +34,7 @@ type Resolution struct {
 type settlement struct {
 	Resolution
 	by     act
+	begun  payout.Instant // the person and the provider speak of no later time
 	stored book.Stored
 	seen   *settle.Observation // nil if the provider was not asked
 }
@@ -68,8 +69,9 @@ func (d *Desk) prepare(ctx context.Context, res Resolution) (*settlement, error)
 	if res.Reference, err = cleanName("reference", res.Reference); err != nil {
 		return nil, err
 	}
+	begun := d.book.Now()
 	stored, err := d.Find(ctx, res.Ref)
-	return &settlement{Resolution: res, by: by, stored: stored}, err
+	return &settlement{Resolution: res, by: by, begun: begun, stored: stored}, err
 }
 
 // cleanName checks an optional one-line value that goes into a receipt.
@@ -112,7 +114,8 @@ func (d *Desk) settle(tx *book.Tx, s *settlement) error {
 		return err
 	}
 	word := payout.Resolution{As: s.As, Actor: s.by.actor, Reference: s.Reference}
-	if err := r.Resolve(word, d.quietPeriod(r), tx.Now); err != nil {
+	// The quiet period must have ended before the looking, however long that took.
+	if err := r.Resolve(word, d.quietPeriod(r)+tx.Now.Sub(s.begun), tx.Now); err != nil {
 		return Errorf(Refused, "cannot resolve payout %q as %s: %v", r.ID, s.As, err)
 	}
 	claims := s.by.on(book.About(r, receipts.TypeOperator, "resolved"))

@@ -33,7 +33,10 @@ var mutants = []mutant{
 	{"rule 5, a write-off ignores the quiet period", paidTwice, 256, []patch{
 		{"internal/payout/resolve.go", "now < quietUntil {", "!MUTANT && now < quietUntil {"},
 	}},
-	{"rule 5, a write-off ignores a changed record", paidTwice, 1029, []patch{
+	{"rule 5, a slow write-off outlasts the quiet period", paidTwice, 550, []patch{
+		{"internal/desk/resolve.go", "+tx.Now.Sub(s.begun)", "+tx.Now.Sub(s.begun)*map[bool]time.Duration{false: 1}[MUTANT]"},
+	}},
+	{"rule 5, a write-off ignores a changed record", paidTwice, 3893, []patch{
 		{"internal/desk/resolve.go", `if s.IfVersion != "" && !`, `if !MUTANT && s.IfVersion != "" && !`},
 		{"internal/desk/change.go", `version != "" && !`, `!MUTANT && version != "" && !`},
 	}},

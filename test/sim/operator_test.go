@@ -2,7 +2,6 @@ package sim
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/payonce/payonce/internal/desk"
@@ -89,18 +88,8 @@ func (w *world) writeOff(p *process, inv *invoice, lastSend time.Time) {
 		w.later(p, inv, "writes off", resolve(payout.Failed, ""))
 		return
 	}
-	seen, done := p.desk.View(w.record(inv)), make(chan struct{})
-	w.hurrying = append(w.hurrying, done)
-	w.spawn(p, "writes off at once "+inv.Reference, func(ctx context.Context) {
-		defer close(done)
-		resolve(payout.Failed, "")(signedIn(ctx), p.desk, seen)
-	})
-}
-
-// hurried reports whether someone is acting at once, so that no time may pass.
-func (w *world) hurried() bool {
-	w.hurrying = slices.DeleteFunc(w.hurrying, isClosed)
-	return len(w.hurrying) > 0
+	seen := p.desk.View(w.record(inv))
+	w.spawn(p, "writes off at once "+inv.Reference, func(ctx context.Context) { resolve(payout.Failed, "")(signedIn(ctx), p.desk, seen) })
 }
 
 func (w *world) later(p *process, inv *invoice, verb string, act action) {

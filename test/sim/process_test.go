@@ -106,14 +106,12 @@ func (p *process) kill() {
 	}
 }
 
-func (p *process) alive() bool { return !isClosed(p.dead) }
-
-func isClosed(c chan struct{}) bool {
+func (p *process) alive() bool {
 	select {
-	case <-c:
-		return true
-	default:
+	case <-p.dead:
 		return false
+	default:
+		return true
 	}
 }
 

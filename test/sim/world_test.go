@@ -55,8 +55,7 @@ type world struct {
 	gates, controls []*process
 	invoices        []*invoice
 	judge           judge
-	hurrying        []chan struct{} // each is closed when a hasty person is done
-	serial          int             // numbers processes, tasks, keys and payments
+	serial          int // numbers processes, tasks, keys and payments
 }
 
 // An outcome is what a run found.
@@ -146,12 +145,7 @@ func (w *world) takeTurn() {
 	w.sleep(tick)
 }
 
-func (w *world) wait() {
-	if w.hurried() {
-		return
-	}
-	w.skip(pick(w.scheduler, pauses...))
-}
+func (w *world) wait() { w.skip(pick(w.scheduler, pauses...)) }
 
 // hold delays one message, or pauses the whole process that it belongs to.
 func (w *world) hold(e *event) {
