@@ -6,10 +6,13 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 )
+
+const brailleBlank = '\u2800'
 
 // Safe makes untrusted text fit for one line or cell of a terminal. Whatever
 // could move the cursor, break the line, reorder or hide text is written as
@@ -21,6 +24,9 @@ func Safe(s string) string {
 		switch {
 		case r == utf8.RuneError && size == 1:
 			fmt.Fprintf(&b, `\x%02x`, s[0])
+		case unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector) || r == brailleBlank:
+			// These count as letters or marks, but draw nothing.
+			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
 		case strconv.IsGraphic(r):
 			b.WriteRune(r)
 		default:

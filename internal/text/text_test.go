@@ -26,3 +26,9 @@ func TestClosest(t *testing.T) {
 		}
 	}
 }
+
+func TestSafeShowsCharactersThatDrawNothing(t *testing.T) {
+	if got, want := Safe("a\u3164b\u034fc\ufe0fd\u2800é"), `a\u3164b\u034fc\ufe0fd\u2800é`; got != want {
+		t.Fatalf("got %q, want %q", got, want)
+	}
+}
