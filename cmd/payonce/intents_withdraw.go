@@ -17,11 +17,14 @@ func newIntentsWithdrawCommand() *cobra.Command {
 intents, and it recalls no payment. Importing the intent again restores it.`,
 		Example: `  payonce intents withdraw inv-1001 --reason "order cancelled"`,
 	}
-	reason := cmd.Flags().String("reason", "", "`TEXT` for the receipt")
-	_ = cmd.MarkFlagRequired("reason")
+	var reason string
+	reasonFlag(cmd, &reason)
 	ref, asJSON := payoutArg(cmd), jsonFlag(cmd)
 	cmd.RunE = withAdmin(func(cmd *cobra.Command, client *admin.Client, args []string) error {
-		intent, err := client.WithdrawIntent(cmd.Context(), ref(args), *reason)
+		if err := needReason(reason); err != nil {
+			return err
+		}
+		intent, err := client.WithdrawIntent(cmd.Context(), ref(args), reason)
 		if err != nil {
 			return err
 		}

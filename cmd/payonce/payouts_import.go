@@ -36,11 +36,14 @@ payouts has a record that still lets it be paid.`,
 	layout := cmd.Flags().String("layout", "", "the file's columns: `statement|intents` (default: what its header shows)")
 	cmd.Flags().StringVar(&req.Provider, "provider", "", "the `NAME` of the provider that paid them")
 	cmd.Flags().StringVar(&req.Kind, "kind", "", "the `KIND` of the payouts (default payout)")
-	cmd.Flags().StringVar(&req.Reason, "reason", "", "`TEXT` for the receipts")
+	reasonFlag(cmd, &req.Reason)
 	cmd.Flags().BoolVar(&req.DryRun, "dry-run", false, "check the file and say what would change")
-	_, _ = cmd.MarkFlagRequired("provider"), cmd.MarkFlagRequired("reason")
+	_ = cmd.MarkFlagRequired("provider")
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = withAdmin(func(cmd *cobra.Command, client *admin.Client, args []string) error {
+		if err := needReason(req.Reason); err != nil {
+			return err
+		}
 		file, ownIDs, err := openPaid(cmd, args[0], *layout, flags.Options)
 		if err != nil {
 			return unusable(args[0], err)

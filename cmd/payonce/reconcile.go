@@ -46,8 +46,8 @@ major units), currency, recipient and status. Exit status 1 on a mismatch.`,
 	flags.StringVar(&f.statement, "statement", "", "read the payments from `FILE` (- for standard input), not from the provider")
 	flags.StringVar(&f.req.Kind, "kind", "", "the `KIND` to count (default payout)")
 	flags.StringVar(&f.req.Basis, "basis", "", "what is approved: `intents|payouts` (default: intents, if any is registered)")
-	flags.Var(momentFlag{&f.req.Since}, "since", "count from this date or `TIME`")
-	flags.Var(momentFlag{&f.req.Until}, "until", "count up to, but not including, this date or `TIME`")
+	flags.Func("since", "count from this day or `TIME`", momentInto(&f.req.Since))
+	flags.Func("until", "count up to, but not including, this day or `TIME`", momentInto(&f.req.Until))
 	flags.BoolVar(&f.req.Apply, "apply", false, "settle what the evidence proves; needs --reason")
 	flags.StringVar(&f.req.Reason, "reason", "", "`TEXT` for the receipts")
 	flags.StringVar(&f.out, "out", "", "also write every finding to a new CSV `FILE`")
@@ -60,13 +60,16 @@ major units), currency, recipient and status. Exit status 1 on a mismatch.`,
 }
 
 func (f *reconcileFlags) run(cmd *cobra.Command, client *admin.Client, _ []string) error {
-	if f.req.Apply && strings.TrimSpace(f.req.Reason) == "" {
-		return errors.New("--apply needs --reason, which goes into the signed receipts")
+	if err := needReason(f.req.Reason); err != nil && f.req.Apply {
+		return err
+	}
+	// An unset variable must not turn a statement into the listing.
+	if err := refuseBlank(cmd, "statement", "out"); err != nil {
+		return err
 	}
 	bar := &stepBar{stderr: cmd.ErrOrStderr()}
 	f.req.Progress = bar.set
-	// An empty --statement, as from an unset variable, must not fall back on the listing.
-	if cmd.Flags().Changed("statement") {
+	if f.statement != "" {
 		file, err := openTable(cmd, f.statement, sheet.Statement(), f.file.Options)
 		if err != nil {
 			return unusable(f.statement, err)

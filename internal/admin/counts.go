@@ -2,8 +2,6 @@ package admin
 
 import (
 	"context"
-	"encoding/json"
-	"io"
 	"net/http"
 	"net/url"
 	"strings"
@@ -32,9 +30,9 @@ func (s *Server) routeCounts() {
 		return s.desk.Intents(r.Context(), r.URL.Query().Get("kind"), visit)
 	})
 	s.handle("POST /v1/intents/{id}/withdraw", func(r *http.Request) (any, error) {
-		var req withdrawal
-		if err := json.NewDecoder(io.LimitReader(r.Body, maxUploadLineBytes)).Decode(&req); err != nil {
-			return nil, desk.Errorf(desk.Invalid, "the request is not a JSON object with a reason: %v", err)
+		req, err := bodyOf[withdrawal](r, maxActionBytes)
+		if err != nil {
+			return nil, err
 		}
 		return s.desk.WithdrawIntent(r.Context(), refOf(r), req.Reason)
 	})

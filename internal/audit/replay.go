@@ -90,6 +90,7 @@ type recordedVerdict struct {
 	Allow         bool     `json:"allow"`
 	Deny          []string `json:"deny"`
 	Escalate      []string `json:"escalate"`
+	Approvers     int      `json:"approvers"`
 	Error         string   `json:"error"`
 	AmountUnknown bool     `json:"amount_unknown"`
 }
@@ -144,24 +145,30 @@ func (v *verifier) checkPolicy(ctx context.Context, c *checked) (err error) {
 	return err
 }
 
-func replay(ctx context.Context, p *policy.Policy, c *receipts.Claims, attachment receipts.Attachment) (replayOutcome, error) {
-	var recorded recordedInput
-	var input policy.Input
-	_, err := open(attachment, &recorded)
-	if err == nil {
+func readInput(attachment receipts.Attachment) (recorded recordedInput, input *policy.Input, err error) {
+	input = new(policy.Input)
+	if _, err = open(attachment, &recorded); err == nil {
 		err = input.UnmarshalJSON(recorded.Input)
 	}
+	if err != nil {
+		return recorded, nil, fail(CauseReplay, "the recorded input is not readable: %v", err)
+	}
+	return recorded, input, nil
+}
+
+func replay(ctx context.Context, p *policy.Policy, c *receipts.Claims, attachment receipts.Attachment) (replayOutcome, error) {
+	recorded, input, err := readInput(attachment)
 	switch {
 	case err != nil:
-		return 0, fail(CauseReplay, "the recorded input is not readable: %v", err)
+		return 0, err
 	case recorded.Verdict == nil || !recorded.Verdict.gives(c.Verdict):
 		return 0, fail(CauseReplay, "the receipt's verdict %s is not the one recorded with its input", c.Verdict)
 	case isSend(c) && !recorded.Verdict.Allow:
 		return 0, fail(CauseReplay, "the call was sent, but the policy's allow is false, and no approval overrides that")
-	case !describes(&input, c):
+	case !describes(input, c):
 		return 0, fail(CauseReplay, "the policy was asked about another agent, provider, payout or amount than the receipt names")
 	}
-	verdict, err := p.Eval(ctx, &input)
+	verdict, err := p.Eval(ctx, input)
 	again := recordedVerdict{Allow: verdict.Allow, Deny: verdict.Deny, Escalate: verdict.Escalate, AmountUnknown: recorded.Verdict.AmountUnknown}
 	switch {
 	case ctx.Err() != nil:

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/payonce/payonce/internal/book"
 	"github.com/payonce/payonce/internal/money"
 	"github.com/payonce/payonce/internal/payout"
@@ -132,7 +134,9 @@ func (im *intentImport) receive(ctx context.Context, rows func(func(IntentRow) e
 			return nil
 		}
 		lock := payout.LockOf(kind, row.ID, status.CaseSensitive)
-		return im.sorted.Add(string(lock), &numbered{Row: number, Intent: book.Intent{ID: row.ID, Amount: row.Amount, Recipient: row.Recipient}})
+		// Some programs save an accent apart from its letter, and calls are compared exactly.
+		intent := book.Intent{ID: row.ID, Amount: row.Amount, Recipient: norm.NFC.String(row.Recipient)}
+		return im.sorted.Add(string(lock), &numbered{Row: number, Intent: intent})
 	})
 }
 

@@ -9,9 +9,11 @@ import (
 	"testing"
 
 	"github.com/payonce/payonce/internal/book"
+	"github.com/payonce/payonce/internal/config"
 	"github.com/payonce/payonce/internal/desk"
 	"github.com/payonce/payonce/internal/payout"
 	st "github.com/payonce/payonce/internal/sidecar/sidecartest"
+	"github.com/payonce/payonce/internal/testenv"
 	"github.com/payonce/payonce/receipts"
 )
 
@@ -37,15 +39,15 @@ func manyIntents(n int) (rows []desk.IntentRow) {
 
 func TestThePolicyCanDemandAnIntent(t *testing.T) {
 	s := st.Start(t, st.Setup{Policy: "allow if input.payout.intent.matches"})
-	registerIntents(t, s, "Approved", "withdrawn")
+	registerIntents(t, s, "Approved", "withdrawn", "zoe\u0308")
 	if _, err := s.Admin.WithdrawIntent(t.Context(), desk.Ref{ID: "WITHDRAWN"}, "cancelled"); err != nil {
 		t.Fatal(err)
 	}
 	for _, p := range []st.Payment{{ID: "invented", Key: "1"}, {ID: "withdrawn", Key: "2"}, {ID: "approved", Key: "3", Amount: 99}} {
 		s.Pay(p).Want(http.StatusForbidden, payout.ReasonPolicy)
 	}
-	payOnce(s, "approved")
-	if got := s.Bank.Total(); got != 1 {
+	payOnce(s, "approved", "zo\u00eb")
+	if got := s.Bank.Total(); got != 2 {
 		t.Errorf("the bank has %d payments", got)
 	}
 }
@@ -123,5 +125,24 @@ func TestReceiptsRestoreTheIntents(t *testing.T) {
 	// Erasing the new recipient must not bring back the approval that it replaced.
 	if delete(want, "inv-0003"); !maps.Equal(restore("acct_new"), want) {
 		t.Errorf("after the erasure, inv-0003 is %q", restore("acct_new")["inv-0003"])
+	}
+}
+
+func TestAnImportLeavesRoomInTheBacklog(t *testing.T) {
+	const maxBacklog = 16
+	s := st.Start(t, st.Setup{Config: func(cfg *config.Config) { cfg.Ledger.MaxBacklog = maxBacklog }})
+	var peak int64
+	done := make(chan error, 1)
+	go func() {
+		_, err := s.Admin.ImportIntents(t.Context(), desk.IntentImport{Reason: "test"}, feedIntents(manyIntents(6*book.IntentsPerReceipt)...), nil)
+		done <- err
+	}()
+	testenv.Eventually(t, "the import to end", func() bool {
+		status := s.Ledger.Status()
+		peak = max(peak, status.LogSize-status.LogStart)
+		return len(done) > 0
+	})
+	if err := <-done; err != nil || peak > maxBacklog/4 || len(storedIntents(t, s)) != 6*book.IntentsPerReceipt {
+		t.Errorf("got %v, with up to %d receipts waiting", err, peak)
 	}
 }
