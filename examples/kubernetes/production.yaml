@@ -1,4 +1,5 @@
-# Closer to real use: your own Redis over TLS, two agents, and monitoring.
+# Closer to real use: your own Redis over TLS, two agents, an archive in a bucket,
+# a console with single sign-on, and monitoring.
 image:
   repository: registry.example/payonce
   tag: 0.1.0
@@ -49,10 +50,27 @@ gate:
     - {name: payonce-redis-ca, mountPath: /etc/payonce/redis-ca, readOnly: true}
 
 control:
+  replicas: 2
+  # A service account that may write to the bucket.
+  serviceAccountName: payonce-control
+  archive: {persistence: false}
+  config:
+    archive: {url: "s3://receipts/payonce", endpoint: "https://s3.eu-west-1.amazonaws.com", region: eu-west-1}
   volumes: *volumes
   volumeMounts: *mounts
 
+console:
+  url: https://payonce.example.com
+  clientSecret: {secret: payonce-oidc, key: client-secret}
+  oidc:
+    issuer: https://login.example.com
+    client_id: payonce
+    roles: {viewer: [finance], approver: [finance-approvers], operator: [finance-oncall]}
+
 networkPolicy:
   agents: true
+  consoleFrom:
+    - namespaceSelector:
+        matchLabels: {kubernetes.io/metadata.name: ingress}
 
 monitoring: {podMonitor: true, rules: true, dashboard: true}

@@ -154,6 +154,7 @@ func TestARestrictedClusterAcceptsTheChartAndInjectedWorkloads(t *testing.T) {
 		t.Error("a second install creates a ledger")
 	}
 
+	c.create("/api/v1/namespaces/"+namespace+"/serviceaccounts", "metadata: {name: payonce-control}")
 	c.helm("install", "live", chart, "--values", productionValues, "--set", "monitoring.podMonitor=false,monitoring.rules=false")
 	c.createPods(parse(c.helm("get", "manifest", "live")))
 }

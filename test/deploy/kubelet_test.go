@@ -38,7 +38,7 @@ type pod struct {
 }
 
 var (
-	podPorts   = []string{"8481", "9464", "9465"}
+	podPorts   = []string{"8480", "8481", "9464", "9465"}
 	imagePaths = []string{"/etc/payonce", "/run/payonce", "/var/lib/payonce", "/data"}
 )
 

@@ -129,6 +129,23 @@ func TestRenderedPodsPayOnceAndControlOutlivesTheGate(t *testing.T) {
 	tr.wantPayments("invoice-2", 1)
 }
 
+// Argo CD, or `helm template | kubectl apply`, can run the Job again at any time.
+func TestTheInstallJobDoesNotReplaceAFlushedLedger(t *testing.T) {
+	t.Parallel()
+	tr := startTrial(t)
+	tr.steerBank("reset", "")
+	tr.runJob("Job/pay-invoice-2")
+	tr.control.stop()
+	redis := tr.redis.template.Spec.Containers[0]
+	tr.redis.exec("redis-cli", "-p", "6379", "-a", "$("+redis.Env[0].Name+")", "FLUSHALL")
+
+	job := tr.startSidecars(initJob)
+	cmd := job.command(job.template.Spec.Containers[0], job.template.Spec.Containers[0].Command...)
+	if out, _ := cmd.CombinedOutput(); cmd.ProcessState.ExitCode() != 1 || !strings.Contains(string(out), "ledger rebuild") {
+		t.Errorf("the Job ended with %v: %s", cmd.ProcessState, out)
+	}
+}
+
 func TestRotationsNeedNoRestart(t *testing.T) {
 	t.Parallel()
 	tr := startTrial(t, "--set", "envoy.enabled=false")

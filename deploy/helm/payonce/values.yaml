@@ -104,6 +104,16 @@ control:
   tolerations: []
   affinity: {}
 
+console:
+  enabled: true
+  port: 8480
+  # Without a URL it listens on loopback, for `kubectl port-forward`. With the
+  # https address of your ingress, it gets a Service.
+  url: ""
+  # console.oidc of payonce.yaml. The client's secret is {secret: NAME, key: KEY}.
+  oidc: {}
+  clientSecret: {}
+
 networkPolicy:
   # Fences control and the trial's pods.
   enabled: true
@@ -114,6 +124,8 @@ networkPolicy:
   metricsFrom:
     - namespaceSelector:
         matchLabels: {kubernetes.io/metadata.name: monitoring}
+  # Who may reach the console's Service, such as your ingress controller.
+  consoleFrom: []
   # Egress beside DNS and the trial's pods: providers, Redis, a bucket, a
   # collector. Add `to` to narrow it.
   egress:

@@ -32,6 +32,27 @@ envoy:
 {{- else }}
 role: control
 admin: unix:/run/payonce/admin.sock
+{{- if $values.control.archive.persistence }}
+archive: {url: "file:/var/lib/payonce/archive"}
+{{- end }}
+{{- with $values.console }}
+{{- if .enabled }}
+console:
+  {{- if .url }}
+  listen: 0.0.0.0:{{ int .port }}
+  url: {{ .url | quote }}
+  {{- else }}
+  listen: 127.0.0.1:{{ int .port }}
+  {{- end }}
+  {{- if .oidc }}
+  oidc:
+    {{- toYaml .oidc | nindent 4 }}
+    {{- if .clientSecret }}
+    client_secret: {file: /etc/payonce/oidc/client-secret}
+    {{- end }}
+  {{- end }}
+{{- end }}
+{{- end }}
 {{- end }}
 metrics: 0.0.0.0:{{ int $values.metricsPort }}
 signing_key: /etc/payonce/key/signing.jwk

@@ -16,8 +16,8 @@
 {{- if and $v.trial.bank (not (hasKey $v.providers $v.trial.bank)) }}
 {{- $problems = append $problems "trial.bank names no provider; add it to providers" }}
 {{- end }}
-{{- if eq $v.control.archive.persistence (hasKey $v.control.config "archive") }}
-{{- $problems = append $problems "receipts need one durable home; set either control.archive.persistence or, for a bucket, control.config.archive" }}
+{{- if eq $v.control.archive.persistence (hasPrefix "s3://" (dig "archive" "url" "" $v.control.config)) }}
+{{- $problems = append $problems "receipts need one durable home; set either control.archive.persistence or an s3:// control.config.archive.url" }}
 {{- end }}
 {{- if and $v.control.archive.persistence (gt (int $v.control.replicas) 1) }}
 {{- $problems = append $problems "control.replicas is over 1, but a volume serves one pod; keep the archive in a bucket" }}
@@ -27,6 +27,15 @@
 {{- $listeners := dict }}
 {{- if $v.envoy.enabled }}
 {{- $_ := set $listeners "envoy.healthPort" $v.envoy.healthPort }}
+{{- end }}
+{{- if $v.console.enabled }}
+{{- $_ := set $listeners "console.port" $v.console.port }}
+{{- if and $v.console.url $v.networkPolicy.enabled (not $v.networkPolicy.consoleFrom) }}
+{{- $problems = append $problems "nobody could reach console.url; name your ingress in networkPolicy.consoleFrom" }}
+{{- end }}
+{{- if and $v.console.oidc (not $v.console.url) }}
+{{- $problems = append $problems "console.oidc needs console.url, the address that browsers use" }}
+{{- end }}
 {{- end }}
 {{- range $name, $provider := $v.providers }}
 {{- $_ := set $listeners (printf "providers.%s.port" $name) $provider.port }}

@@ -43,6 +43,9 @@ spec:
           volumeMounts:
             {{- include "payonce.mounts" $control | nindent 12 }}
             - {name: tmp, mountPath: /tmp}
+            {{- if .Values.console.clientSecret }}
+            - {name: oidc, mountPath: /etc/payonce/oidc, readOnly: true}
+            {{- end }}
             {{- if $values.archive.persistence }}
             - {name: archive, mountPath: /var/lib/payonce}
             {{- end }}
@@ -53,7 +56,25 @@ spec:
         {{- include "payonce.volumes" $control | nindent 8 }}
         - name: tmp
           emptyDir: {sizeLimit: {{ $values.tmpSize }}}
+        {{- with .Values.console.clientSecret }}
+        - name: oidc
+          secret:
+            secretName: {{ .secret | quote }}
+            items: [{key: {{ .key | quote }}, path: client-secret}]
+        {{- end }}
         {{- include "payonce.controlVolumes" . | nindent 8 }}
+{{- if and .Values.console.enabled .Values.console.url }}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  {{- include "payonce.metadata" (dict "root" . "role" "control" "name" "console") | nindent 2 }}
+spec:
+  selector: {{- include "payonce.selector" $control | nindent 4 }}
+  # People need the console most while control is not ready.
+  publishNotReadyAddresses: true
+  ports: [{name: http, port: {{ int .Values.console.port }}}]
+{{- end }}
 {{- if and $values.archive.persistence (not $values.archive.existingClaim) }}
 ---
 apiVersion: v1

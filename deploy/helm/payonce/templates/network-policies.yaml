@@ -34,11 +34,15 @@ spec:
       payonce/agent: {{ . | quote }}
       {{- end }}
   policyTypes: [Ingress, Egress]
-  {{- if $values.metricsFrom }}
   ingress:
-    - from: {{- toYaml $values.metricsFrom | nindent 8 }}
+    {{- with $values.metricsFrom }}
+    - from: {{- toYaml . | nindent 8 }}
       ports: [{port: {{ int $.Values.metricsPort }}}]
-  {{- end }}
+    {{- end }}
+    {{- if and (eq .role "control") $values.consoleFrom }}
+    - from: {{- toYaml $values.consoleFrom | nindent 8 }}
+      ports: [{port: {{ int $.Values.console.port }}}]
+    {{- end }}
   egress:
     - ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
     - to: {{- include "payonce.peers" (dict "root" $ "roles" (list "redis" "bank") "namespaces" (list $.Release.Namespace)) | nindent 8 }}
