@@ -44,7 +44,7 @@ major units), currency, recipient and status. Exit status 1 on a mismatch.`,
 	flags := cmd.Flags()
 	flags.StringVar(&f.req.Provider, "provider", "", "the provider's `NAME`")
 	flags.StringVar(&f.statement, "statement", "", "read the payments from `FILE` (- for standard input), not from the provider")
-	flags.StringVar(&f.req.Kind, "kind", "", "the `KIND` to count (default payout)")
+	flags.StringVar(&f.req.Kind, "kind", "", "the `KIND` to count (default: payout, or the one that is in use)")
 	flags.StringVar(&f.req.Basis, "basis", "", "what is approved: `intents|payouts` (default: intents, if any is registered)")
 	flags.Func("since", "count from this day or `TIME`", momentInto(&f.req.Since))
 	flags.Func("until", "count up to, but not including, this day or `TIME`", momentInto(&f.req.Until))

@@ -7,11 +7,13 @@ import (
 	"errors"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/payonce/payonce/internal/book"
 	"github.com/payonce/payonce/internal/ledger"
 	"github.com/payonce/payonce/internal/payout"
+	"github.com/payonce/payonce/internal/provider/profile"
 	"github.com/payonce/payonce/internal/reconcile"
 	"github.com/payonce/payonce/receipts"
 )
@@ -49,6 +51,11 @@ func (d *Desk) Reconcile(ctx context.Context, req Reconciliation) (*reconcile.Re
 	if err != nil {
 		return nil, err
 	}
+	if req.Kind == "" {
+		if req.Kind, err = d.usualKind(ctx, req.Provider); err != nil {
+			return nil, err
+		}
+	}
 	job := reconcile.Job{
 		Settler: d.settler, Basis: req.Basis, Since: req.Since, Until: req.Until,
 		Statement: checked(req.Statement), Found: req.Found, Progress: req.Progress,
@@ -63,7 +70,9 @@ func (d *Desk) Reconcile(ctx context.Context, req Reconciliation) (*reconcile.Re
 	}
 	id := book.NewReceiptID()
 	if req.Apply {
-		job.Authorize = func(ctx context.Context, records []*payout.Record) error { return d.authorizeApply(ctx, act, id, records) }
+		job.Authorize = func(ctx context.Context, records []*payout.Record) error {
+			return d.authorizeApply(ctx, act, id, records)
+		}
 	}
 	report, err := reconcile.Run(ctx, job)
 	if errors.Is(err, reconcile.ErrNoListing) {
@@ -74,6 +83,28 @@ func (d *Desk) Reconcile(ctx context.Context, req Reconciliation) (*reconcile.Re
 	}
 	report.By = act.actor
 	return report, d.keepCounts(ctx, act, id, report)
+}
+
+// usualKind returns the kind that was sent to a provider, if that is not the
+// default one. Counting a kind that is not in use would match, and prove nothing.
+func (d *Desk) usualKind(ctx context.Context, provider string) (string, error) {
+	if on := d.settler.Rails[provider]; on == nil || len(on.Profile().Kinds()) == 1 {
+		return "", nil
+	}
+	var used []string
+	err := d.book.EachPayout(ctx, func(s book.Stored) error {
+		if kind := s.Lock.Kind(); s.Issue != nil && s.Issue.Call.Provider == provider && kind != profile.KindReversal && !slices.Contains(used, kind) {
+			used = append(used, kind)
+		}
+		return nil
+	})
+	switch slices.Sort(used); {
+	case err != nil || len(used) == 0 || slices.Contains(used, defaultKind):
+		return "", err
+	case len(used) > 1:
+		return "", Errorf(Invalid, "several kinds were sent to %s; choose with --kind %s", provider, strings.Join(used, " or --kind "))
+	}
+	return used[0], nil
 }
 
 // checked refuses the rows that no file could have given.

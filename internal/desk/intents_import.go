@@ -58,6 +58,7 @@ func (r *IntentRow) Check() error {
 // IntentsImported says what an import did or, after a dry run, would do. If
 // there are problems, it did nothing.
 type IntentsImported struct {
+	Kind      string            `json:"kind"` // of the rows that name none
 	Rows      int64             `json:"rows"`
 	Added     int64             `json:"added"`
 	Replaced  int64             `json:"replaced"`
@@ -98,7 +99,7 @@ func (d *Desk) ImportIntents(ctx context.Context, req IntentImport, rows func(fu
 	if req.Kind, err = kindAmong(d.settler.Rails.Kinds(), req.Kind); err != nil {
 		return nil, err
 	}
-	im := &intentImport{IntentImport: req, desk: d, act: act, id: book.NewReceiptID(), result: IntentsImported{DryRun: req.DryRun}}
+	im := &intentImport{IntentImport: req, desk: d, act: act, id: book.NewReceiptID(), result: IntentsImported{Kind: req.Kind, DryRun: req.DryRun}}
 	defer im.sorted.Close()
 	if err := im.receive(ctx, rows); err != nil {
 		return nil, err

@@ -3,6 +3,7 @@ package reconcile
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -51,10 +52,11 @@ type run struct {
 	join    join
 	report  *Report
 
-	accounts map[string]map[string]string
-	unlisted map[string]bool // actions whose payments the listing cannot show
-	undated  bool            // the evidence may reach beyond the period
-	span     [2]time.Time    // of the statement's dates
+	otherKinds map[string]bool // that were sent to the provider
+	accounts   map[string]map[string]string
+	unlisted   map[string]bool // actions whose payments the listing cannot show
+	undated    bool            // the evidence may reach beyond the period
+	span       [2]time.Time    // of the statement's dates
 
 	waiting          []*group // those to look at again before they are reported
 	intents, effects Sums
@@ -66,7 +68,7 @@ func newRun(ctx context.Context, job Job) (*run, error) {
 	status, err := job.Settler.Book.Status(ctx)
 	r := &run{
 		Job: job, report: newReport(), intents: Sums{}, effects: Sums{},
-		accounts: map[string]map[string]string{"": nil}, unlisted: map[string]bool{},
+		accounts: map[string]map[string]string{"": nil}, unlisted: map[string]bool{}, otherKinds: map[string]bool{},
 	}
 	r.join = join{kind: job.Kind, caseSensitive: status.CaseSensitive, leftOut: r.report.LeftOut}
 	for _, name := range job.Rail.Profile().Actions() {
@@ -185,6 +187,9 @@ func (r *run) enter(g *group, v verdict) error {
 func (r *run) explain() {
 	note := func(format string, args ...any) {
 		r.report.Notes = append(r.report.Notes, fmt.Sprintf(format, args...))
+	}
+	for _, kind := range slices.Sorted(maps.Keys(r.otherKinds)) {
+		note("what was sent to this provider with the kind %s is not counted here; count it with --kind %[1]s", kind)
 	}
 	if r.hasPeriod() && r.undated {
 		note("the %s cannot be narrowed to the period, so payments that payonce has no date for are counted whenever they were made", r.report.Source)

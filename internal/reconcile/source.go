@@ -40,6 +40,9 @@ func (r *run) copyLedger(ctx context.Context) error {
 	}
 	return r.Settler.Book.EachPayout(ctx, func(s book.Stored) error {
 		if step(); s.Lock.Kind() != r.Kind {
+			if r.sentHere(s.Record) && s.Lock.Kind() != profile.KindReversal {
+				r.otherKinds[s.Lock.Kind()] = true
+			}
 			return nil
 		}
 		if r.sentHere(s.Record) {

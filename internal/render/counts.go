@@ -63,7 +63,9 @@ func Counts(w io.Writer, r *reconcile.Report) error {
 	if r.Settleable > 0 {
 		t.Row(fmt.Sprintf("With --apply --reason TEXT, this evidence would change %s.", Plural(r.Settleable, "payout")))
 	}
-	if r.Match {
+	if r.Match && r.Effects == 0 {
+		t.Row("There was nothing to count.")
+	} else if r.Match {
 		t.Row("The counts match: each intent has exactly one effect.")
 	}
 	return t.Flush()

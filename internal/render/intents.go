@@ -84,6 +84,7 @@ func IntentsImported(w io.Writer, r *desk.IntentsImported) error {
 	}
 	t.Row(fmt.Sprintf("%s %s from %s: %d new, %d replaced, %d already registered.",
 		importVerb(r.DryRun), Plural(r.Added+r.Replaced, "intent"), Plural(r.Rows, "row"), r.Added, r.Replaced, r.Unchanged))
+	t.Field("Default kind:", r.Kind)
 	var totals []string
 	for _, currency := range slices.Sorted(maps.Keys(r.Totals)) {
 		totals = append(totals, r.Totals[currency]+" "+currency)

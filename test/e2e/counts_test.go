@@ -10,12 +10,15 @@ import (
 	"testing"
 	"time"
 
+	"github.com/payonce/payonce/internal/config"
 	"github.com/payonce/payonce/internal/desk"
 	"github.com/payonce/payonce/internal/money"
 	"github.com/payonce/payonce/internal/payout"
 	"github.com/payonce/payonce/internal/reconcile"
+	"github.com/payonce/payonce/internal/setup"
 	"github.com/payonce/payonce/internal/sheet"
 	st "github.com/payonce/payonce/internal/sidecar/sidecartest"
+	"github.com/payonce/payonce/internal/standin/stripe"
 	"github.com/payonce/payonce/internal/testbank"
 	"github.com/payonce/payonce/receipts"
 )
@@ -122,9 +125,9 @@ func payWithFault(s *st.Stack, fault testbank.Fault, id string) {
 
 func TestEqualCountsHideNothing(t *testing.T) {
 	for _, redis := range []bool{false, true} {
-		setup := listedOnly
-		setup.Redis = redis
-		s := st.Start(t, setup)
+		on := listedOnly
+		on.Redis = redis
+		s := st.Start(t, on)
 		registerIntents(t, s, "twice", "never", "fine")
 		payOnce(s, "twice", "FINE")
 		s.Bank.Pay("Twice", 12500, "USD", "acct_twice")
@@ -228,14 +231,14 @@ func TestAnOldFailureFreesNoLaterSend(t *testing.T) {
 
 func TestAPayoutMadeDuringTheListingIsNoFinding(t *testing.T) {
 	var s *st.Stack
-	bank, setup := testbank.New(testbank.Options{}), listedOnly
-	setup.Destination = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	bank, busy := testbank.New(testbank.Options{}), listedOnly
+	busy.Destination = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodGet {
 			s.Pay(st.Payment{ID: "meanwhile", Key: "m"})
 		}
 		bank.ServeHTTP(w, r)
 	})
-	s = st.Start(t, setup)
+	s = st.Start(t, busy)
 	r := countAt(t, s, "", applying)
 	if wantCounts(t, r, 0, 0); r.LeftOut["under_way"] != 1 {
 		t.Errorf("left out: %v", r.LeftOut)
@@ -362,4 +365,33 @@ func TestImportedPayoutsAreNeverPaidAgain(t *testing.T) {
 	}
 	registerIntents(t, s, "ours", "bounced", "refused")
 	wantCounts(t, countAt(t, s, "", desk.Reconciliation{}), 4, 4, "unresolved ours", "state_disagrees refused")
+}
+
+func TestStripeIsCountedByTheKindAndAccountsInUse(t *testing.T) {
+	standIn := stripe.New(stripe.Options{Key: setup.BankToken})
+	s := st.Start(t, st.Setup{Policy: st.AllowAll, Destination: standIn, Config: func(cfg *config.Config) { cfg.Providers["bank"].Profile = "stripe" }})
+	transfer := func(base, id string, headers ...string) *st.Answer {
+		return s.Do(t.Context(), http.MethodPost, base+"/v1/transfers", "amount=500&currency=usd&destination=acct_1&metadata[payout_id]="+id,
+			append(headers, "Content-Type", "application/x-www-form-urlencoded")...)
+	}
+	transfer("", "own", "Idempotency-Key", "1").Want(http.StatusOK, payout.ReasonNew)
+	transfer("", "connected", "Idempotency-Key", "2", "Stripe-Account", "acct_9").Want(http.StatusOK, payout.ReasonNew)
+	wantCounts(t, countAt(t, s, "", desk.Reconciliation{}), 2, 2)
+
+	transfer(s.Config.Providers["bank"].URL, "own", "Authorization", "Bearer "+setup.BankToken)
+	wantCounts(t, countAt(t, s, "", desk.Reconciliation{Since: time.Now().Add(-time.Hour)}), 2, 3, "duplicates own")
+	if r := countAt(t, s, "", desk.Reconciliation{Kind: "refund"}); len(r.Notes) != 1 || !strings.Contains(r.Notes[0], "--kind transfer") {
+		t.Errorf("counting another kind gave the notes %q", r.Notes)
+	}
+}
+
+func TestOnlyAnOperatorCountsOrImports(t *testing.T) {
+	approver := st.Start(t, listedOnly).As("finance", desk.Approver)
+	_, reconciling := approver.Reconcile(t.Context(), desk.Reconciliation{Provider: "bank"})
+	_, intents := approver.ImportIntents(t.Context(), desk.IntentImport{Reason: "test"}, feedIntents(manyIntents(20_000)...), nil)
+	_, payouts := approver.ImportPayouts(t.Context(), desk.PayoutImport{Provider: "bank", Reason: "test"}, statementRows(t, statementHeader), nil)
+	_, withdrawing := approver.WithdrawIntent(t.Context(), desk.Ref{ID: "a"}, "test")
+	for _, err := range []error{reconciling, intents, payouts, withdrawing} {
+		wantTurnedDown(t, err, desk.Forbidden, "operator")
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/payonce/payonce/internal/book"
 	"github.com/payonce/payonce/internal/config"
@@ -130,7 +131,9 @@ func TestReceiptsRestoreTheIntents(t *testing.T) {
 
 func TestAnImportLeavesRoomInTheBacklog(t *testing.T) {
 	const maxBacklog = 16
-	s := st.Start(t, st.Setup{Config: func(cfg *config.Config) { cfg.Ledger.MaxBacklog = maxBacklog }})
+	s := st.Start(t, st.Setup{Config: func(cfg *config.Config) {
+		cfg.Ledger.MaxBacklog, cfg.Archive.Interval = maxBacklog, 300*time.Millisecond
+	}})
 	var peak int64
 	done := make(chan error, 1)
 	go func() {
