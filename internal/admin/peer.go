@@ -3,6 +3,7 @@ package admin
 import (
 	"net"
 	"net/http"
+	"os"
 	"os/user"
 	"strconv"
 
@@ -36,6 +37,9 @@ func AsPeer(next http.Handler) http.Handler {
 		next.ServeHTTP(w, r)
 	})
 }
+
+// OwnName is the actor's name of the user that this process runs as.
+func OwnName() string { return userName(uint32(os.Getuid())) } //nolint:gosec // A uid fits.
 
 func userName(uid uint32) string {
 	id := strconv.FormatUint(uint64(uid), 10)

@@ -216,7 +216,7 @@ func openWhole(path string, size int64) (db *bolt.DB, err error) {
 
 func explainOpen(path string, err error) error {
 	if errors.Is(err, bolterrors.ErrTimeout) {
-		return fmt.Errorf("ledger file %s is held by another process: stop that payonce, or use Redis to share a ledger", path)
+		return fmt.Errorf("ledger file %s is %w: stop that payonce, or use Redis to share a ledger", path, ErrHeld)
 	}
 	if _, ok := errors.AsType[*fs.PathError](err); ok {
 		return fmt.Errorf("open the ledger file: %w", err)

@@ -86,18 +86,17 @@ func (l *redisLedger) checkDestination(ctx context.Context, source *marker) (arr
 	return false, nil
 }
 
-// copyTo can be repeated: each step sets a value, and the log is resumed.
+// copyTo can be repeated: each step sets a value.
 func (l *fileLedger) copyTo(ctx context.Context, to Ledger) error {
 	c := &copier{commit: func(txn *Txn) error { _, err := to.Commit(ctx, txn); return err }}
 	return l.db.View(func(tx *bolt.Tx) error {
-		next := sortable(l.Status().LogStart + to.Status().LogSize)
 		for _, step := range []func(*bolt.Tx) error{c.records, c.indexes, c.counters} {
 			if err := step(tx); err != nil {
 				return err
 			}
 		}
 		log := tx.Bucket(logBucket).Cursor()
-		for k, entry := log.Seek(next); k != nil; k, entry = log.Next() {
+		for k, entry := log.First(); k != nil; k, entry = log.Next() {
 			c.txn.Entries = append(c.txn.Entries, append([]byte{}, entry...))
 			if err := c.added(len(entry)); err != nil {
 				return err

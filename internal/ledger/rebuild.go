@@ -36,12 +36,10 @@ type rebuilder interface {
 // epoch. Its log is the surviving one at its old positions, and what it commits
 // is appended to that. It must not trim or close the ledger.
 //
-// After fill, the log continues the archive. Surviving entries before
-// seed.LogSize are dropped as archived. The rest, then the entries that fill
-// appended, are numbered from seed.LogSize on. A restored store may have used a
-// position again, so fill must append once more each surviving entry before
-// seed.LogSize that the archive lacks. What an interrupted run appended is kept,
-// and the next fill finds it at the end of the log.
+// After fill, the log holds only what fill appended, numbered from seed.LogSize
+// on, so fill must append once more each surviving entry that the archive lacks.
+// What an interrupted run appended is dropped, since nobody could read it. The
+// records that it wrote stay.
 func Rebuild(ctx context.Context, opts Options, seed Seed, fill func(Ledger) error) error {
 	return rebuild(ctx, opts, seed, rebuildCause, fill)
 }
@@ -107,13 +105,18 @@ func (l *fileLedger) begin(_ context.Context, seed Seed, cause string) error {
 	if replaced && stored.Lost == "" && stored.LogSize > 0 {
 		return foreignError(stored.ID)
 	}
-	return l.update(func(_ *bolt.Tx, m *marker) error {
+	return l.update(func(tx *bolt.Tx, m *marker) error {
 		if replaced {
 			m.ID, m.CaseSensitive = seed.ID, seed.CaseSensitive
 		}
 		if m.Survived == nil {
 			m.Survived = new(m.LogSize)
 			m.Epoch++
+		}
+		for ; m.LogSize > *m.Survived; m.LogSize-- {
+			if err := tx.Bucket(logBucket).Delete(sortable(m.LogSize - 1)); err != nil {
+				return err
+			}
 		}
 		m.Epoch, m.Lost = max(m.Epoch, seed.Epoch+1), cause
 		return nil
@@ -124,7 +127,7 @@ func (l *fileLedger) finish(_ context.Context, archived int64) error {
 	l.queue.close()
 	return l.update(func(tx *bolt.Tx, m *marker) error {
 		var kept [][]byte
-		for at := max(m.LogStart, min(archived, *m.Survived)); at < m.LogSize; at++ {
+		for at := *m.Survived; at < m.LogSize; at++ {
 			kept = append(kept, bytes.Clone(tx.Bucket(logBucket).Get(sortable(at))))
 		}
 		if err := trimLog(tx, m, m.LogSize); err != nil {

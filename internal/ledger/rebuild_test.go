@@ -41,21 +41,14 @@ func TestRebuildOnAnEmptyStore(t *testing.T) {
 }
 
 func TestRebuildContinuesTheArchive(t *testing.T) {
-	for name, c := range map[string]struct {
-		archived int64
-		want     []string
-	}{
-		"behind the store":    {2, []string{"2", "3", "first run", "second run"}},
-		"ahead of the store":  {5, []string{"first run", "second run"}},
-		"behind what is held": {0, []string{"1", "2", "3", "first run", "second run"}},
-	} {
+	for name, archived := range map[string]int64{"behind the store": 2, "ahead of the store": 5, "behind what is held": 0} {
 		t.Run(name, func(t *testing.T) {
 			onBothStores(t, func(t *testing.T, opts ledger.Options) {
 				l := create(t, opts)
 				pay(t, l, "0", "1", "2", "3")
 				must(t, l.Trim(t.Context(), 1))
 				must(t, l.Close())
-				seed, interrupted := ledger.Seed{ID: l.Status().ID, LogSize: c.archived, Epoch: 1}, errors.New("interrupted")
+				seed, interrupted := ledger.Seed{ID: l.Status().ID, LogSize: archived, Epoch: 1}, errors.New("interrupted")
 
 				wantError(t, ledger.Rebuild(t.Context(), opts, seed, func(l ledger.Ledger) error {
 					pay(t, l, "first run")
@@ -67,11 +60,11 @@ func TestRebuildContinuesTheArchive(t *testing.T) {
 
 				must(t, ledger.Rebuild(t.Context(), opts, seed, func(l ledger.Ledger) error {
 					wantPaid(t, l, "0", "first run")
-					wantLog(t, l, 1, "1", "2", "3", "first run")
+					wantLog(t, l, 1, "1", "2", "3")
 					return tryPay(t, l, "second run")
 				}))
 				l = open(t, opts)
-				wantLog(t, l, c.archived, c.want...)
+				wantLog(t, l, archived, "second run")
 				if epoch := l.Status().Epoch; epoch != 2 {
 					t.Errorf("epoch %d, want 2", epoch)
 				}
@@ -103,7 +96,7 @@ func TestRebuildStopsOthersAndTheyResume(t *testing.T) {
 	wantError(t, err, nil, "another rebuild has taken over")
 	wantPaid(t, l, "a", "lost")
 	pay(t, l, "b")
-	wantLog(t, l, 0, "a", "lost", "b")
+	wantLog(t, l, 0, "lost", "b")
 }
 
 func TestRebuildWhoseLastReplyIsDroppedSucceeds(t *testing.T) {
@@ -172,4 +165,25 @@ func TestMoveSurvivesAnInterruptionAndRetiresTheFile(t *testing.T) {
 	}
 	wantError(t, spend(l, 41), nil, "limit")
 	must(t, spend(l, 40))
+}
+
+func TestPeekSeesAStoppedLedgerAndCreatesNone(t *testing.T) {
+	onBothStores(t, func(t *testing.T, opts ledger.Options) {
+		_, err := ledger.Peek(t.Context(), opts)
+		wantError(t, err, ledger.ErrNotCreated)
+		l := create(t, opts)
+		pay(t, l, "a")
+		must(t, l.MarkLost(t.Context(), "a drill"))
+		must(t, l.Close())
+
+		view, err := ledger.Peek(t.Context(), opts)
+		must(t, err)
+		wantError(t, view.Stopped, ledger.ErrLost, "a drill")
+		entries, err := view.Entries(t.Context(), 0, 5)
+		if err != nil || len(entries) != 1 || view.Status().LogSize != 1 {
+			t.Errorf("got %q, %+v and %v", entries, view.Status(), err)
+		}
+		must(t, view.Close())
+		wantStopped(t, open(t, opts), ledger.ErrLost, "a drill")
+	})
 }

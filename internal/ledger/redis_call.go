@@ -94,6 +94,7 @@ func (l *redisLedger) do(ctx context.Context, c *call) (answer, error) {
 }
 
 func (l *redisLedger) doOn(ctx context.Context, held **session, c *call) (answer, error) {
+	c.durable = c.durable && l.rebuildToken != peekToken
 	var reply []any
 	err := l.withSession(ctx, held, c.size, func(ctx context.Context, s *session) (err error) {
 		if c.durable && !s.inspected {

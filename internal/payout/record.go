@@ -154,6 +154,7 @@ const (
 	CauseStrayItem     Cause = "stray_item"     // the provider holds a payment that is not this generation's
 	CauseAmountDiffers Cause = "amount_differs" // the provider shows another amount
 	CauseUnclearStatus Cause = "unclear_status" // the provider shows a status that the profile does not list
+	CauseLedgerLost    Cause = "ledger_lost"    // what became of it went with a lost ledger
 )
 
 // Terms are the settings of one action at one provider that the rules need.

@@ -54,6 +54,7 @@ var causes = map[payout.Cause]string{
 	payout.CauseStrayItem:     "the provider holds a payment for it that cannot be tied to its latest send",
 	payout.CauseAmountDiffers: "the provider shows another amount",
 	payout.CauseUnclearStatus: "the provider shows a status that the profile does not list",
+	payout.CauseLedgerLost:    "it may have been sent just before the ledger was lost",
 }
 
 var lookups = map[string]string{

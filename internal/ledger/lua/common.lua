@@ -13,6 +13,7 @@ local CHUNK = 4000 -- even, and well under what unpack can return
 
 local knownID, knownEpoch, writer = ARGV[1], tonumber(ARGV[2]), ARGV[3]
 local acked, ackedAt, rebuildToken = tonumber(ARGV[4]), tonumber(ARGV[5]), ARGV[6]
+local peeking = rebuildToken == 'peek' -- it only reads, so it may see a stopped namespace
 local at = 6
 local function arg()
   at = at + 1
@@ -59,10 +60,15 @@ local function ownWriteIsGone()
   return ackedAt >= (tonumber(pruned) or 0)
 end
 
+local function logDamage()
+  if redis.call('LLEN', log) ~= size - start then return 'the log does not have the length that the marker records' end
+end
+
 -- Returns a refusal unless the namespace is all that this process knows it to be.
 local function guard()
   if not format then return reply('unmarked') end
   if format ~= FORMAT then return reply('format', {format}) end
+  if peeking then return nil end
   if lost and rebuild ~= rebuildToken then return reply('lost', {lost}) end
   if rebuildToken ~= '' and rebuild ~= rebuildToken then
     return reply('refused', {'another rebuild has taken over'})
@@ -77,9 +83,8 @@ local function guard()
   if ownWriteIsGone() then
     return markLost('a write that Redis had acknowledged is gone, as after a restore or a failover')
   end
-  if redis.call('LLEN', log) ~= size - start then
-    return markLost('the log does not have the length that the marker records')
-  end
+  local damage = logDamage()
+  if damage then return markLost(damage) end
 end
 
 local function fence()

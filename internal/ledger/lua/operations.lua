@@ -15,6 +15,10 @@ function operations.check()
   return reply('ok')
 end
 
+function operations.whyStopped()
+  return reply('ok', {lost or logDamage() or ''})
+end
+
 function operations.read()
   return reply('ok', bulk('HMGET', hash, ARGV, at + 1, #ARGV))
 end
@@ -36,7 +40,7 @@ function operations.entries()
   if from < start then return reply('trimmed') end
   local count = math.min(limit, size - from)
   if count <= 0 then return reply('ok') end
-  fence()
+  if not peeking then fence() end
   return reply('ok', redis.call('LRANGE', log, integer(from - start), integer(from - start + count - 1)))
 end
 
@@ -61,9 +65,8 @@ function operations.finishRebuild()
     fence()
     return reply('ok')
   end
-  local keepFrom = math.max(start, math.min(archived, survived))
-  redis.call('LTRIM', log, integer(keepFrom - start), -1)
-  start, size = archived, archived + size - keepFrom
+  redis.call('LTRIM', log, integer(survived - start), -1)
+  start, size = archived, archived + size - survived
   redis.call('HSET', hash, 'start', integer(start), 'size', integer(size))
   redis.call('HDEL', hash, 'lost', 'survived')
   return reply('ok')
@@ -103,9 +106,14 @@ function unguarded.beginRebuild()
   epoch = math.max(survived and epoch or epoch + 1, seedEpoch + 1)
   local length = redis.call('LLEN', log)
   start = math.max(size - length, 0)
-  size = start + length
+  size = math.max(start, math.min(start + length, survived or math.huge))
+  if size == start then
+    redis.call('LTRIM', log, 1, 0)
+  else
+    redis.call('LTRIM', log, 0, integer(size - start - 1))
+  end
   saveMarker()
-  redis.call('HSET', hash, 'lost', cause, 'rebuild', rebuildToken, 'survived', integer(survived or size))
+  redis.call('HSET', hash, 'lost', cause, 'rebuild', rebuildToken, 'survived', integer(size))
   return reply('ok')
 end
 

@@ -1,0 +1,54 @@
+package book
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/payonce/payonce/internal/ledger"
+	"github.com/payonce/payonce/internal/money"
+	"github.com/payonce/payonce/internal/payout"
+	"github.com/payonce/payonce/receipts"
+)
+
+// The keys by which a rebuild finds what survived.
+const (
+	PayoutKeys  = payoutPrefix
+	SwitchesKey = switchesKey
+)
+
+// LockOf returns the lock in the key of a payout's record.
+func LockOf(record ledger.Record) payout.Lock {
+	return payout.Lock(strings.TrimPrefix(record.Key, payoutPrefix))
+}
+
+// Encode returns a value as the ledger stores it.
+func Encode(v any) ([]byte, error) { return encode(v) }
+
+// PutEncoded is Put for what Encode returned. A nil value deletes.
+func (tx *Tx) PutEncoded(key string, value []byte) { tx.write(key, value) }
+
+// Restore stages a record in place of old, which is New if none survived, with
+// its indexes and budgets. It is for a rebuild, which has the ledger to itself.
+// claims, unless nil, become the next link of the payout's chain.
+func (tx *Tx) Restore(r, old *payout.Record, claims *receipts.Claims, attachments ...receipts.Attachment) {
+	t := &tracked{record: r, before: footprintOf(old), state: r.State, changed: true}
+	// An index may have lost the member although the record survived.
+	after := footprintOf(r).places
+	t.before.places = slices.DeleteFunc(t.before.places, func(p place) bool { return slices.Contains(after, p) })
+	tx.payouts[r.Lock], tx.order = t, append(tx.order, t)
+	if claims == nil {
+		tx.Put(PayoutKey(r.Lock), r)
+		return
+	}
+	t.state = payout.State(claims.Observed)
+	tx.Record(r, claims, attachments...)
+}
+
+// BudgetAt is Budget for a send that was allowed earlier, and so has no limit.
+func (tx *Tx) BudgetAt(name, currency string, window time.Duration, sent payout.Instant) payout.Charge {
+	now := tx.Now
+	defer func() { tx.Now = now }()
+	tx.Now = sent
+	return tx.Budget(name, currency, money.MaxMinor, window)
+}
