@@ -8,7 +8,6 @@ import (
 
 	"github.com/payonce/payonce/internal/admin"
 	"github.com/payonce/payonce/internal/desk"
-	"github.com/payonce/payonce/internal/payout"
 	"github.com/payonce/payonce/internal/render"
 	"github.com/payonce/payonce/internal/sheet"
 	"github.com/payonce/payonce/internal/text"
@@ -132,12 +131,7 @@ func (r *resolving) read(cmd *cobra.Command) (rows []desk.Row, _ error) {
 	defer func() { _ = file.Close() }()
 	summary, err := file.Check(cmd.Context(), func(row sheet.Row) error {
 		if len(rows) < desk.MaxRows {
-			rows = append(rows, desk.Row{
-				Number: row.Number, Ref: desk.Ref{ID: row.Text("id"), Kind: row.Text("kind")},
-				Resolution: desk.Resolution{
-					As: payout.State(row.Text("as")), Reason: row.Text("reason"), Reference: row.Text("reference"), IfVersion: row.Text("version"),
-				},
-			})
+			rows = append(rows, desk.RowOf(row))
 		}
 		return nil
 	})

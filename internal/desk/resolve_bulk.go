@@ -8,6 +8,7 @@ import (
 
 	"github.com/payonce/payonce/internal/book"
 	"github.com/payonce/payonce/internal/payout"
+	"github.com/payonce/payonce/internal/sheet"
 )
 
 // MaxRows bounds a list of resolutions, which is stored in one commit.
@@ -21,6 +22,14 @@ type Row struct {
 	// Previewed, if set, is the version that a dry run gave for the row. Unlike
 	// IfVersion, it overrules nothing.
 	Previewed string `json:"previewed,omitempty"`
+}
+
+// RowOf reads a row of a file that has the columns of sheet.Resolutions.
+func RowOf(row sheet.Row) Row {
+	return Row{
+		Number: row.Number, Ref: Ref{ID: row.Text("id"), Kind: row.Text("kind")},
+		Resolution: Resolution{As: payout.State(row.Text("as")), Reason: row.Text("reason"), Reference: row.Text("reference"), IfVersion: row.Text("version")},
+	}
 }
 
 // CheckRowCount says why a list is too long, if it is.

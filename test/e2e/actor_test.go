@@ -2,11 +2,17 @@ package e2e
 
 import (
 	"errors"
+	"os"
+	"os/user"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
+	"github.com/payonce/payonce/internal/admin"
 	"github.com/payonce/payonce/internal/desk"
-	"github.com/payonce/payonce/internal/sidecar/sidecartest"
+	"github.com/payonce/payonce/internal/payout"
+	st "github.com/payonce/payonce/internal/sidecar/sidecartest"
 )
 
 // wantTurnedDown fails the test unless the desk gave this code and these words.
@@ -17,15 +23,91 @@ func wantTurnedDown(t *testing.T, err error, code desk.Code, words string) {
 	}
 }
 
-func TestReadingNeedsAnActor(t *testing.T) {
-	s := sidecartest.Start(t, sidecartest.Setup{})
-	s.Pay(sidecartest.Payment{ID: "inv-1", Key: "k1"})
-	ref := desk.Ref{ID: "inv-1"}
-	if _, err := s.Admin.Show(t.Context(), ref, false); err != nil {
-		t.Fatal(err)
+// An attempt is what came of one request to the admin API.
+type attempt[T any] struct {
+	value T
+	err   error
+}
+
+func try[T any](value T, err error) attempt[T] { return attempt[T]{value, err} }
+
+func (a attempt[T]) done(t *testing.T) T {
+	t.Helper()
+	if a.err != nil {
+		t.Fatal(a.err)
 	}
-	_, err := s.As("", desk.Operator).Show(t.Context(), ref, false)
-	wantTurnedDown(t, err, desk.Unauthenticated, "nobody")
-	_, err = s.As("auditor", desk.Viewer).Check(t.Context(), ref)
-	wantTurnedDown(t, err, desk.Forbidden, "needs the role operator")
+	return a.value
+}
+
+func (a attempt[T]) refused(t *testing.T, words string) {
+	t.Helper()
+	wantTurnedDown(t, a.err, desk.Refused, words)
+}
+
+func shown(t *testing.T, s *st.Stack, id string) *desk.Detail {
+	t.Helper()
+	return try(s.Admin.Show(t.Context(), desk.Ref{ID: id}, false)).done(t)
+}
+
+func receiptsFor(s *st.Stack, reason string) []st.Receipt {
+	return slices.DeleteFunc(s.Receipts(), func(r st.Receipt) bool { return r.Reason != reason })
+}
+
+func TestEachOperationNeedsItsRoleAndAReason(t *testing.T) {
+	s := st.Start(t, st.Setup{})
+	ctx, ref := t.Context(), desk.Ref{ID: "inv-1"}
+	for name, op := range map[string]struct {
+		need desk.Role
+		acts bool
+		do   func(c *admin.Client, why string) error
+	}{
+		"list":        {desk.Viewer, false, func(c *admin.Client, _ string) error { return c.List(ctx, desk.Filter{}, nil) }},
+		"show":        {desk.Viewer, false, func(c *admin.Client, _ string) error { return try(c.Show(ctx, ref, true)).err }},
+		"batch":       {desk.Viewer, false, func(c *admin.Client, _ string) error { return try(c.Batch(ctx, ref)).err }},
+		"attention":   {desk.Viewer, false, func(c *admin.Client, _ string) error { return try(c.Attention(ctx, 1)).err }},
+		"halts":       {desk.Viewer, false, func(c *admin.Client, _ string) error { return try(c.Halts(ctx)).err }},
+		"check":       {desk.Operator, false, func(c *admin.Client, _ string) error { return try(c.Check(ctx, ref)).err }},
+		"resolve all": {desk.Operator, false, func(c *admin.Client, _ string) error { return try(c.ResolveAll(ctx, nil, true)).err }},
+		"approve": {desk.Approver, true, func(c *admin.Client, why string) error {
+			return try(c.Approve(ctx, desk.Answer{Ref: ref, Reason: why})).err
+		}},
+		"reject": {desk.Approver, true, func(c *admin.Client, why string) error {
+			return try(c.Reject(ctx, desk.Answer{Ref: ref, Reason: why})).err
+		}},
+		"approve batch": {desk.Approver, true, func(c *admin.Client, why string) error {
+			return try(c.ApproveBatch(ctx, desk.Answer{Ref: ref, Reason: why})).err
+		}},
+		"resolve": {desk.Operator, true, func(c *admin.Client, why string) error {
+			return try(c.Resolve(ctx, desk.Resolution{Ref: ref, As: payout.Paid, Reason: why})).err
+		}},
+		"reverse": {desk.Operator, true, func(c *admin.Client, why string) error {
+			return try(c.Reverse(ctx, desk.Reversal{Ref: ref, Reason: why})).err
+		}},
+		"halt":   {desk.Operator, true, func(c *admin.Client, why string) error { return try(c.Halt(ctx, desk.Scope{}, why)).err }},
+		"resume": {desk.Operator, true, func(c *admin.Client, why string) error { return try(c.Resume(ctx, desk.Scope{}, why)).err }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			wantTurnedDown(t, op.do(s.As("", desk.Operator), "why"), desk.Unauthenticated, "nobody")
+			wantTurnedDown(t, op.do(s.As("someone", op.need-1), "why"), desk.Forbidden, "needs the role "+op.need.String())
+			if op.acts {
+				wantTurnedDown(t, op.do(s.As("someone", op.need), " \n"), desk.Invalid, "a reason is needed")
+				wantTurnedDown(t, op.do(s.As("someone", op.need), strings.Repeat("x", 1001)), desk.Invalid, "keep it to 1000")
+			}
+		})
+	}
+	if n := len(s.Receipts()); n != 0 {
+		t.Errorf("refused requests left %d receipts", n)
+	}
+}
+
+func TestTheSocketsActorIsTheOSUser(t *testing.T) {
+	s := st.Start(t, st.Setup{})
+	want := "os:uid=" + strconv.Itoa(os.Getuid())
+	if me, err := user.LookupId(strconv.Itoa(os.Getuid())); err == nil {
+		want = "os:" + me.Username
+	}
+	try(s.Admin.Halt(t.Context(), desk.Scope{}, " drill ")).done(t)
+	if r := receiptsFor(s, "halted")[0]; r.Actor != want || r.Note != "drill" {
+		t.Errorf("the receipt names %q and %q, want %q and drill", r.Actor, r.Note, want)
+	}
 }
