@@ -88,7 +88,7 @@ func (r *resolving) one(cmd *cobra.Command, client *admin.Client) (err error) {
 func (r *resolving) fromFile(cmd *cobra.Command, client *admin.Client) error {
 	rows, err := r.read(cmd)
 	if err != nil {
-		return fmt.Errorf("%s: %w", r.file, err)
+		return unusable(r.file, err)
 	}
 	ask := r.confirm.asks() && !r.dryRun
 	clearing, err := client.ResolveAll(cmd.Context(), rows, r.dryRun || ask)
@@ -124,7 +124,7 @@ func pinned(rows []desk.Row, shown *desk.Clearing) []desk.Row {
 }
 
 func (r *resolving) read(cmd *cobra.Command) (rows []desk.Row, _ error) {
-	file, err := sheet.Open(r.file, sheet.Resolutions(), r.options)
+	file, err := openTable(cmd, r.file, sheet.Resolutions(), r.options)
 	if err != nil {
 		return nil, err
 	}
@@ -135,9 +135,7 @@ func (r *resolving) read(cmd *cobra.Command) (rows []desk.Row, _ error) {
 		}
 		return nil
 	})
-	for _, note := range summary.Notes {
-		_, _ = fmt.Fprintln(cmd.ErrOrStderr(), "note:", text.Safe(note))
-	}
+	printFileNotes(cmd, summary.Notes)
 	if err != nil {
 		return nil, checkFailed(err)
 	}

@@ -46,8 +46,9 @@ type Reversal struct {
 // A recovery is a Reversal that has been checked.
 type recovery struct {
 	Reversal
-	by     act
-	stored book.Stored
+	by      act
+	stored  book.Stored
+	located bool // the provider has just shown the payment
 }
 
 // Reverse asks the provider to take a payment back, or records a step of its

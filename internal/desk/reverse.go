@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/payonce/payonce/internal/book"
@@ -23,6 +24,7 @@ const storeTime = 30 * time.Second
 // askBack sends a reversal as the gate sends a payout: its own record and the
 // decision are stored first, and a reply that is lost leaves it unknown.
 func (d *Desk) askBack(ctx context.Context, rec *recovery) error {
+	rec.located = d.locate(ctx, rec)
 	var send *settle.Send
 	var sendBy time.Time
 	err := d.book.Update(ctx, func(tx *book.Tx) (err error) {
@@ -42,6 +44,19 @@ func (d *Desk) askBack(ctx context.Context, rec *recovery) error {
 		return fmt.Errorf("the reversal's outcome could not be stored; run the same command again: %w", err)
 	}
 	return d.finishReversal(ctx, rec, end)
+}
+
+// locate reports whether the payout's present provider shows the payment. An
+// earlier generation may have gone to another provider or account, and its
+// reference could name somebody else's payment here.
+func (d *Desk) locate(ctx context.Context, rec *recovery) bool {
+	if rec.stored.Generation() == 0 || len(rec.stored.Duplicates) == 0 {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, lookupTime)
+	defer cancel()
+	seen := d.settler.Look(ctx, []*payout.Record{rec.stored.Record})[0]
+	return slices.ContainsFunc(seen.Items, func(item payout.Item) bool { return item.Reference == rec.Reference })
 }
 
 // decideReversal returns the send that it staged, or nil if none is needed.
@@ -69,6 +84,8 @@ func (d *Desk) decideReversal(tx *book.Tx, rec *recovery) (*settle.Send, error) 
 		return nil, t.unfinished()
 	case r.State.Free() && t.Standing == payout.DuplicateRequested:
 		return nil, Errorf(Refused, "%s has already asked for the payment %q back, and it must not come back twice; first record that as --recovered or --abandoned", t.Owner, t.Reference)
+	case r.State.Free() && t.Duplicate && t.record.Generation() > 0 && !rec.located:
+		return nil, Errorf(Refused, "the duplicate %q may be an earlier generation's, and %s does not show it now; try again, or take it back by hand and record that with --requested or --recovered", t.Reference, first.Provider)
 	case r.State.Free():
 		t.step(tx, rec, StepRequested)
 	}

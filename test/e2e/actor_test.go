@@ -13,6 +13,7 @@ import (
 	"github.com/payonce/payonce/internal/desk"
 	"github.com/payonce/payonce/internal/payout"
 	st "github.com/payonce/payonce/internal/sidecar/sidecartest"
+	"github.com/payonce/payonce/receipts"
 )
 
 // wantTurnedDown fails the test unless the desk gave this code and these words.
@@ -50,7 +51,7 @@ func shown(t *testing.T, s *st.Stack, id string) *desk.Detail {
 }
 
 func receiptsFor(s *st.Stack, reason string) []st.Receipt {
-	return slices.DeleteFunc(s.Receipts(), func(r st.Receipt) bool { return r.Reason != reason })
+	return slices.DeleteFunc(s.Receipts(), func(r st.Receipt) bool { return r.Reason != reason || r.Type == receipts.TypeDecision })
 }
 
 func TestEachOperationNeedsItsRoleAndAReason(t *testing.T) {

@@ -151,3 +151,18 @@ func TestAReturnByHandHasAnOwnerAndEndsTheAlarm(t *testing.T) {
 	wantNeeds(t, s, "map[]")
 	s.WantState("inv-1", payout.Paid)
 }
+
+func TestAnEarlierGenerationsDuplicateIsReversedOnlyWhereItIsShown(t *testing.T) {
+	s := st.Start(t, st.Setup{})
+	s.Bank.Inject(testbank.Refuse(http.StatusPaymentRequired))
+	s.Pay(st.Payment{ID: "inv-1", Key: "k0"})
+	s.Pay(st.Payment{ID: "inv-1", Key: "k1"}).Want(http.StatusOK, payout.ReasonReissue)
+	duplicate := s.Bank.Pay("inv-1", 12500, "USD", "acct_inv-1").ID
+	lookAgain(t, s)
+	s.Bank.FailLookups(true)
+	try(s.Admin.Reverse(t.Context(), reversalOf(duplicate, ""))).refused(t, "does not show it")
+	s.WantPayments("inv-1", 2)
+	s.Bank.FailLookups(false)
+	try(s.Admin.Reverse(t.Context(), reversalOf(duplicate, ""))).done(t)
+	s.WantPayments("inv-1", 1)
+}
