@@ -35,3 +35,8 @@ release:
 # Look for known vulnerabilities in the code that the binary calls. Needs vuln.go.dev.
 vulncheck:
 	go run golang.org/x/vuln/cmd/govulncheck@v1.10.0 ./cmd/payonce
+
+# Pay through real processes under faults, at full speed. make test runs a short version.
+.PHONY: chaos
+chaos: tools
+	go test -C test/chaos -v -timeout 0 -run '^TestNoPayoutIsPaidTwice' -payouts $(or $(PAYOUTS),100000) -seed $(or $(SEED),1)

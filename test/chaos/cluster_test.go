@@ -1,0 +1,151 @@
+package chaos
+
+import (
+	"fmt"
+	"net"
+	"net/http/httptest"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/payonce/payonce/internal/ledger/redistest"
+	"github.com/payonce/payonce/internal/setup"
+	"github.com/payonce/payonce/internal/testenv"
+)
+
+const (
+	gateCount    = 3
+	replicaCount = 2
+)
+
+// A cluster is payonce as it runs in production, on loopback.
+type cluster struct {
+	t        *testing.T
+	dir      string
+	redis    []*redistest.Server
+	sentinel *redistest.Server
+	banks    *banks
+	gates    []*node
+	control  *node
+}
+
+// A node is one payonce process. A gate has an Envoy in front of it.
+type node struct {
+	config, socket   string
+	process          *testenv.Process
+	doors            map[string]string // by provider
+	toRedis, toBanks link
+	trap             trap
+	paid, troubled   atomic.Int64 // what its agents were told
+}
+
+// startCluster sets ledger.replicas to acks.
+func startCluster(t *testing.T, acks int) *cluster {
+	c := &cluster{t: t, dir: testenv.ShortTempDir(t), banks: newBanks()}
+	_, err := setup.Init(c.dir, setup.Options{})
+	must(t, err)
+	writeFile(t, c.dir, keyed+".yaml", setup.BankProfile)
+	writeFile(t, c.dir, keyless+".yaml", setup.WithoutKeys(setup.BankProfile))
+	c.startRedis()
+	c.control = c.configure("control", "control", acks)
+	for i := range gateCount {
+		c.gates = append(c.gates, c.configure(fmt.Sprint("gate", i), "gate", acks))
+	}
+	testenv.Eventually(t, "the ledger to be created", func() bool {
+		out, err := command(t, c.dir, "ledger", "init", "--config", c.control.config).CombinedOutput()
+		t.Logf("%s", out)
+		return err == nil || strings.Contains(string(out), "nothing was changed")
+	})
+	c.start(c.control)
+	for _, gate := range c.gates {
+		c.start(gate)
+		testenv.StartEnvoy(t, run(t, c.dir, "envoy", "config", "--config", gate.config), gate.doors[keyed], gate.doors[keyless])
+	}
+	return c
+}
+
+func (c *cluster) startRedis() {
+	primary := redistest.Start(c.t)
+	c.redis = []*redistest.Server{primary}
+	for range replicaCount {
+		c.redis = append(c.redis, primary.StartReplica())
+	}
+	c.sentinel = primary.StartSentinel("sentinel parallel-syncs " + redistest.MasterName + " 2")
+	// Sentinel's own pace would leave most of a run to waiting.
+	c.sentinel.Do("SENTINEL", "DEBUG", "info-period", 200, "ping-period", 200, "publish-period", 200, "tilt-period", 1000)
+}
+
+const nodeConfig = `agent: treasury-agent
+role: %[2]s
+door: envoy
+envoy: {grpc: "unix:run/%[1]s.authz", relay: "unix:run/%[1]s.relay"}
+admin: "unix:run/%[1]s.admin"
+metrics: 127.0.0.1:0
+log: {level: warn}
+ledger: {url: "redis+sentinel://%[3]s/%[4]s", replicas: %[5]d}
+providers:
+`
+
+const providerConfig = `  %[1]s:
+    listen: %[2]s
+    url: http://%[3]s
+    profile: %[1]s.yaml
+    credential: {file: keys/bank.token}
+    timeout: 2s
+    rate_limit: 200
+    breaker: {cooldown: 500ms}
+`
+
+func (c *cluster) configure(name, role string, acks int) *node {
+	n := &node{config: name + ".yaml", doors: map[string]string{}}
+	n.socket = "unix:" + filepath.Join(c.dir, "run", name+map[string]string{"gate": ".authz", "control": ".admin"}[role])
+	var ports []string
+	for _, server := range c.redis {
+		_, port, _ := net.SplitHostPort(n.toRedis.add(c.t, server.Addr))
+		ports = append(ports, server.Port, port)
+	}
+	sentinel := translateSentinel(c.t, c.sentinel.Addr, strings.NewReplacer(ports...))
+	config := fmt.Sprintf(nodeConfig, name, role, sentinel, redistest.MasterName, acks)
+	for _, provider := range providers {
+		bank := httptest.NewServer(c.banks.handler(provider, &n.trap))
+		c.t.Cleanup(bank.Close)
+		n.doors[provider] = fmt.Sprint("127.0.0.1:", testenv.FreePort(c.t))
+		config += fmt.Sprintf(providerConfig, provider, n.doors[provider], n.toBanks.add(c.t, bank.Listener.Addr().String()))
+	}
+	writeFile(c.t, c.dir, n.config, config)
+	return n
+}
+
+func (c *cluster) start(n *node) {
+	n.process = testenv.Start(c.t, command(c.t, c.dir, "serve", "--config", n.config))
+	n.process.WaitFor(n.socket)
+}
+
+// primary returns the server that Sentinel names, and the others.
+func (c *cluster) primary() (primary *redistest.Server, replicas []*redistest.Server) {
+	address := c.sentinel.Do("SENTINEL", "GET-MASTER-ADDR-BY-NAME", redistest.MasterName).([]any)
+	for _, server := range c.redis {
+		if server.Port == address[1] {
+			primary = server
+		} else {
+			replicas = append(replicas, server)
+		}
+	}
+	return primary, replicas
+}
+
+func (c *cluster) awaitFailover(from *redistest.Server) (to *redistest.Server) {
+	testenv.Eventually(c.t, "Sentinel to promote a replica", func() bool {
+		to, _ = c.primary()
+		return to != from
+	})
+	return to
+}
+
+func (c *cluster) awaitReplicas() {
+	testenv.Eventually(c.t, "every replica to follow the primary", func() bool {
+		primary, _ := c.primary()
+		return strings.Count(primary.Client.Info(c.t.Context(), "replication").Val(), "state=online") == replicaCount
+	})
+}
