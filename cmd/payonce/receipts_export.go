@@ -38,7 +38,7 @@ DIR must be empty or absent. A bundle holds personal data.`,
   payonce receipts export --out q1 --since 2026-01-01 --until 2026-04-01`,
 	}
 	f, flags, asJSON := new(exportFlags), cmd.Flags(), jsonFlag(cmd)
-	flags.StringVar(&f.out, "out", "", "write the bundle into `DIR`")
+	flags.StringVar(&f.out, "out", "", "write the bundle into `DIR`; - writes it to standard output as a tar stream")
 	flags.StringVar(&f.Payout.ID, "payout", "", "only the payout with this `ID`")
 	flags.StringVar(&f.Payout.Kind, "kind", "", "the payout's `KIND`, if several kinds have this ID")
 	flags.StringVar(&f.since, "since", "", "from this `TIME` on: a date (UTC), an RFC 3339 time, or an age such as 24h")
@@ -49,6 +49,9 @@ DIR must be empty or absent. A bundle holds personal data.`,
 	cmd.RunE = withAdmin(func(cmd *cobra.Command, client *admin.Client, _ []string) error {
 		if err := f.complete(cmd); err != nil {
 			return err
+		}
+		if f.out == "-" {
+			return exportAsTar(cmd, client, f)
 		}
 		bar := progress.New(cmd.ErrOrStderr(), "exporting")
 		err := client.Export(cmd.Context(), f.Export, f.out, bar.Set)

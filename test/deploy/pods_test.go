@@ -127,6 +127,17 @@ func TestRenderedPodsPayOnceAndControlOutlivesTheGate(t *testing.T) {
 
 	tr.runJob("Job/pay-invoice-2")
 	tr.wantPayments("invoice-2", 1)
+	tr.audit()
+}
+
+// audit takes the receipts out of control as the manual says, and verifies them.
+func (tr *trial) audit() {
+	tr.t.Helper()
+	dir := tr.t.TempDir()
+	untar := exec.Command(program(tr.t, "tar"), "-x", "-C", dir)
+	untar.Stdin = strings.NewReader(tr.control.exec("payonce", "receipts", "export", "--out", "-"))
+	output(tr.t, untar)
+	output(tr.t, exec.Command(program(tr.t, "payonce"), "receipts", "verify", "--replay", "--keys", filepath.Join(tr.setup, "keys", keyring.PublicFile), dir))
 }
 
 // Argo CD, or `helm template | kubectl apply`, can run the Job again at any time.
@@ -269,5 +280,6 @@ func TestARollingRestartUnderLoadLeavesNoUnknownAndNoDuplicate(t *testing.T) {
 			t.Errorf("control reports payouts in the state %s", state)
 		}
 	}
+	tr.audit()
 	t.Logf("%d payouts, of which %d were under way when their pod stopped", q.made.Load(), q.cut.Load())
 }
