@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -135,7 +136,7 @@ func TestARefusedReversalLeavesThePayoutAsItWas(t *testing.T) {
 
 func TestAReturnByHandHasAnOwnerAndEndsTheAlarm(t *testing.T) {
 	s := st.Start(t, st.Setup{Profile: func(p string) string {
-		return p[:strings.Index(p, "    reverse:")] + p[strings.Index(p, "    lookup:"):]
+		return regexp.MustCompile(`(?m)^    reverse:\n(      .*\n)+`).ReplaceAllString(p, "")
 	}})
 	duplicate := payTwice(t, s)
 	try(s.Admin.Reverse(t.Context(), reversalOf(duplicate, ""))).refused(t, "--requested --owner")
