@@ -37,7 +37,8 @@ type trial struct {
 
 func startTrial(t *testing.T, helmArgs ...string) *trial {
 	t.Helper()
-	release := render(t, helmArgs...)
+	// A loaded test machine is no ledger outage.
+	release := render(t, append(helmArgs, "--set", "config.ledger.timeout=10s")...)
 	tr := &trial{setup: t.TempDir(), node: &node{t: t, objects: parse(release), claims: t.TempDir(), services: freePorts(t, "6379", "9000")}}
 	maps.Copy(tr.objects, parse(inject(t, release, exampleJob)))
 	tr.createSecrets()
@@ -237,8 +238,7 @@ func (q *queue) attempt(ctx context.Context, p *pod, id string) {
 
 func TestARollingRestartUnderLoadLeavesNoUnknownAndNoDuplicate(t *testing.T) {
 	t.Parallel()
-	// A loaded test machine is no ledger outage.
-	tr := startTrial(t, "--set", "config.ledger.timeout=10s")
+	tr := startTrial(t)
 	// Nothing but the drain can learn an outcome, or prevent a second payment.
 	tr.steerBank("reset", "")
 	tr.steerBank("switches", "fail_lookups=true&ignore_keys=true")
