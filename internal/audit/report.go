@@ -30,18 +30,19 @@ type report struct {
 	ID, Kind                         string
 	Amount, Recipient                string
 	Agent, Provider, Reference       string
-	Now                              stateWords
+	Now                              Words
 	Sent, Refused, ByPeople, Alarmed int
-	Events                           []*event
+	Events                           []*Event
 }
 
-type event struct {
+// An Event is one receipt, or a run of like ones, in plain words. Its text is untrusted.
+type Event struct {
 	Time, Headline, Tone string
 	Facts                []fact
 	Reply                string
 	Became               string
 	Position             int64
-	Digest               string
+	Receipt, Digest      string
 	// A retry storm is one event: Repeats more alike, up to the time Until.
 	Repeats int
 	Until   string
@@ -75,6 +76,15 @@ func WriteReport(w io.Writer, result *Result) error {
 	return reportTemplate.Execute(w, r)
 }
 
+// Story tells the history of one payout from its verified entries.
+func Story(entries []Entry) []*Event {
+	var r report
+	for _, entry := range entries {
+		r.add(entry)
+	}
+	return r.Events
+}
+
 func (r *report) add(entry Entry) {
 	c := entry.Claims
 	var input recordedInput
@@ -83,9 +93,9 @@ func (r *report) add(entry Entry) {
 	_, evidenceShown := show(entry, receipts.KindEvidence, c.EvidenceSHA256, &evidence)
 	r.summarise(c, recipient)
 
-	e := &event{
+	e := &Event{
 		Time: time.Unix(c.IssuedAt, 0).UTC().Format(timeLayout), Reply: evidence.Body,
-		Position: entry.Position, Digest: receipts.Digest([]byte(entry.Receipt)),
+		Position: entry.Position, Receipt: entry.Receipt, Digest: receipts.Digest([]byte(entry.Receipt)),
 	}
 	e.Headline, e.Tone = headline(c, evidence.Result)
 	if c.State != c.Observed {
@@ -152,13 +162,13 @@ func AmountOf(c *receipts.Claims) string {
 	return money.Amount{Minor: *c.AmountMinor, Currency: c.Currency}.String()
 }
 
-func (e *event) add(name, value string) {
+func (e *Event) add(name, value string) {
 	if value != "" {
 		e.Facts = append(e.Facts, fact{name, value})
 	}
 }
 
-func (e *event) addRequest(c *receipts.Claims, recipient string, input recordedInput) {
+func (e *Event) addRequest(c *receipts.Claims, recipient string, input recordedInput) {
 	if c.Type != receipts.TypeDecision {
 		return
 	}
@@ -177,7 +187,7 @@ func (e *event) addRequest(c *receipts.Claims, recipient string, input recordedI
 	e.add("The agent was told", input.Message)
 }
 
-func (e *event) addEvidence(c *receipts.Claims, evidence recordedEvidence) {
+func (e *Event) addEvidence(c *receipts.Claims, evidence recordedEvidence) {
 	if c.Duplicate {
 		e.add("Alarm", "The provider shows a second payment for this payout.")
 	}
@@ -191,6 +201,6 @@ func (e *event) addEvidence(c *receipts.Claims, evidence recordedEvidence) {
 	e.add("What went wrong", evidence.Error)
 }
 
-func (e *event) repeatedBy(next *event) bool {
+func (e *Event) repeatedBy(next *Event) bool {
 	return e.Became == "" && e.Headline == next.Headline && e.Reply == next.Reply && slices.Equal(e.Facts, next.Facts)
 }

@@ -10,7 +10,11 @@ import (
 
 // The words of the report, for a reader who is not an engineer.
 
-type stateWords struct{ Name, Meaning, Tone string }
+// Words describe a state.
+type Words struct{ Name, Meaning, Tone string }
+
+// StateWords returns the words for a state.
+func StateWords(s payout.State) Words { return stateStories[s] }
 
 const (
 	toneGood  = "good"
@@ -19,7 +23,7 @@ const (
 	tonePlain = "plain"
 )
 
-var stateStories = map[payout.State]stateWords{
+var stateStories = map[payout.State]Words{
 	payout.New:                 {"Never sent", "No request for this payout was let through.", tonePlain},
 	payout.AwaitingApproval:    {"Awaiting approval", "The payout is held until a person approves it.", toneWarn},
 	payout.InFlight:            {"Being sent", "The request was let through, and no answer is recorded yet.", toneWarn},

@@ -57,6 +57,9 @@ var causes = map[payout.Cause]string{
 	payout.CauseLedgerLost:    "it may have been sent just before the ledger was lost",
 }
 
+// Cause says why a payout needs reconciliation.
+func Cause(c payout.Cause) string { return causes[c] }
+
 var lookups = map[string]string{
 	settle.Found:        "has this:",
 	settle.NotFound:     "shows nothing, which does not prove that nothing was paid",
