@@ -2,6 +2,8 @@ package main
 
 import (
 	"errors"
+	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -12,16 +14,34 @@ import (
 // withAdmin makes the RunE of a command that talks to a running payonce.
 func withAdmin(run func(cmd *cobra.Command, client *admin.Client, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		cfg, err := loadConfig(cmd)
+		client, err := adminClient(cmd)
 		if err != nil {
 			return err
 		}
-		err = run(cmd, admin.NewClient(cfg.Admin), args)
+		err = run(cmd, client, args)
 		if e, ok := errors.AsType[*desk.Error](err); ok && (e.Code == desk.NotFound || e.Code == desk.Refused) {
 			return checkFailed(err)
 		}
 		return err
 	}
+}
+
+// adminClient uses the config's socket, unless the environment names a server.
+func adminClient(cmd *cobra.Command) (*admin.Client, error) {
+	server, token := os.Getenv("PAYONCE_SERVER"), strings.TrimSpace(os.Getenv("PAYONCE_TOKEN"))
+	switch {
+	case server == "":
+		cfg, err := loadConfig(cmd)
+		if err != nil {
+			return nil, err
+		}
+		return admin.NewClient(cfg.Admin), nil
+	case cmd.Flag(configFlag).Changed:
+		return nil, errors.New("both --config and PAYONCE_SERVER say which payonce to use; drop one")
+	case token == "":
+		return nil, errors.New("PAYONCE_SERVER is set, but PAYONCE_TOKEN is not; put an OIDC ID token there")
+	}
+	return admin.NewRemoteClient(server, token)
 }
 
 // payoutArg makes cmd take a payout's ID, and returns how to read it.

@@ -21,7 +21,7 @@ type Link struct {
 
 func (s *Server) routeConsole() {
 	s.handle("POST /v1/console/links", func(r *http.Request) (any, error) {
-		actor, err := desk.Authorize(r.Context(), desk.Viewer)
+		actor, err := desk.Authorize(r.Context(), desk.Operator)
 		switch {
 		case err != nil:
 			return nil, err

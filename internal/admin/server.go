@@ -103,6 +103,9 @@ var statuses = map[desk.Code]int{
 	Unavailable:          http.StatusServiceUnavailable,
 }
 
+// StatusOf returns the HTTP status for a code.
+func StatusOf(code desk.Code) int { return statuses[code] }
+
 func (s *Server) describe(r *http.Request, err error) *desk.Error {
 	if turnedDown, ok := errors.AsType[*desk.Error](err); ok {
 		return turnedDown

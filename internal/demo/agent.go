@@ -1,6 +1,7 @@
 package demo
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/payonce/payonce/internal/money"
 	"github.com/payonce/payonce/internal/payout"
 )
 
@@ -16,6 +18,9 @@ import (
 type agent struct {
 	id  string
 	url func(provider string) string
+	// These have defaults.
+	amount    money.Amount
+	recipient string
 
 	mu      sync.Mutex
 	answers []*answer
@@ -46,7 +51,8 @@ func (a *agent) pay(ctx context.Context, provider string, key int) bool {
 		defer a.mu.Unlock()
 		a.answers = append(a.answers, got)
 	}()
-	body := fmt.Sprintf(`{"reference":%q,"amount":12500,"currency":"USD","recipient":"seller-of-%s"}`, a.id, a.id)
+	amount := cmp.Or(a.amount, money.Amount{Minor: 12500, Currency: "USD"})
+	body := fmt.Sprintf(`{"reference":%q,"amount":%d,"currency":%q,"recipient":%q}`, a.id, amount.Minor, amount.Currency, cmp.Or(a.recipient, "seller-of-"+a.id))
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, a.url(provider)+"/v1/payouts", strings.NewReader(body))
 	if err != nil {
 		return false

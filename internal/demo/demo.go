@@ -47,7 +47,7 @@ func (r *Result) Held() bool {
 
 // Run runs the experiment in a scratch folder, on loopback.
 func Run(ctx context.Context) (result *Result, err error) {
-	lab, err := openLab(ctx)
+	lab, err := openLab(ctx, (*lab).addTrialBanks)
 	if err != nil {
 		return nil, err
 	}

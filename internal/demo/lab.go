@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"github.com/payonce/payonce/internal/config"
@@ -27,9 +28,19 @@ type lab struct {
 	config  *config.Config
 	sidecar *sidecar.Sidecar
 	ledger  ledger.Ledger
+	behind  atomic.Int64 // how far the ledger's clock is set back
 }
 
-func openLab(ctx context.Context) (*lab, error) {
+// A pastLedger lets the lab make history.
+type pastLedger struct {
+	ledger.Ledger
+	behind *atomic.Int64
+}
+
+func (p pastLedger) Now() time.Time { return p.Ledger.Now().Add(-time.Duration(p.behind.Load())) }
+
+// openLab calls configure between writing the set-up and starting the sidecar.
+func openLab(ctx context.Context, configure func(*lab) error) (*lab, error) {
 	dir, err := os.MkdirTemp("", "payonce-demo-")
 	if err != nil {
 		return nil, err
@@ -39,23 +50,40 @@ func openLab(ctx context.Context) (*lab, error) {
 		l.banks[i] = testbank.New(testbank.Options{})
 		l.servers[i] = httptest.NewServer(l.banks[i])
 	}
-	if err := l.start(ctx); err != nil {
+	if err := l.start(ctx, configure); err != nil {
 		return nil, errors.Join(err, l.close(ctx))
 	}
 	return l, nil
 }
 
-func (l *lab) start(ctx context.Context) (err error) {
+func (l *lab) start(ctx context.Context, configure func(*lab) error) (err error) {
 	if l.config, err = setup.Init(l.dir, setup.Options{Listen: anyPort, Metrics: anyPort}); err != nil {
 		return err
 	}
-	template := *l.config.Providers[plainBank]
-	for name, profile := range map[string]string{
+	if err := configure(l); err != nil {
+		return err
+	}
+	l.sidecar, err = sidecar.Start(ctx, l.config, sidecar.Options{
+		Log:        slog.New(slog.DiscardHandler),
+		WrapLedger: func(opened ledger.Ledger) ledger.Ledger { l.ledger = opened; return pastLedger{opened, &l.behind} },
+	})
+	return err
+}
+
+func (l *lab) addTrialBanks() error {
+	return l.setProviders(map[string]string{
 		askableBank: setup.BankProfile,
 		plainBank:   setup.WithoutLookup(setup.BankProfile),
 		secondBank:  setup.WithoutLookup(setup.BankProfile),
 		keylessBank: setup.WithoutKeys(setup.WithoutLookup(setup.BankProfile)),
-	} {
+	})
+}
+
+// setProviders replaces the set-up's one provider with these profiles, by name.
+func (l *lab) setProviders(profiles map[string]string) error {
+	template := *l.config.Providers[plainBank]
+	clear(l.config.Providers)
+	for name, profile := range profiles {
 		p := template
 		p.Name, p.URL, p.Profile = name, l.bankURL(name), filepath.Join(l.dir, name+".yaml")
 		l.config.Providers[name] = &p
@@ -63,19 +91,20 @@ func (l *lab) start(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	l.sidecar, err = sidecar.Start(ctx, l.config, sidecar.Options{
-		Log:        slog.New(slog.DiscardHandler),
-		WrapLedger: func(opened ledger.Ledger) ledger.Ledger { l.ledger = opened; return opened },
-	})
-	return err
+	return nil
 }
 
-func (l *lab) bankURL(provider string) string {
-	if provider == secondBank {
-		return l.servers[1].URL
+// bankOf says which of the two banks is behind a provider.
+func bankOf(provider string) int {
+	if provider == secondBank || provider == wires {
+		return 1
 	}
-	return l.servers[0].URL
+	return 0
 }
+
+func (l *lab) bank(provider string) *testbank.Bank { return l.banks[bankOf(provider)] }
+
+func (l *lab) bankURL(provider string) string { return l.servers[bankOf(provider)].URL }
 
 func (l *lab) doorURL(provider string) string { return "http://" + l.sidecar.DoorAddr(provider) }
 

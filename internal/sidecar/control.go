@@ -31,6 +31,9 @@ func (s *Sidecar) startControl() error {
 		n, err := s.book.Expire(ctx, s.config.LookalikeWindow, expiriesPerStep)
 		return n == expiriesPerStep, err
 	})
+	if err := s.startConsole(); err != nil {
+		return err
+	}
 	return s.serveHTTP("admin", admin.Socket{Address: s.config.Admin}, admin.AsPeer(s.admin))
 }
 

@@ -1,0 +1,176 @@
+package console_test
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	cdplog "github.com/chromedp/cdproto/log"
+	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/chromedp"
+
+	"github.com/payonce/payonce/internal/testenv"
+)
+
+const browserPatience = 5 * time.Minute
+
+// A browser is a real Chromium. It fails the test if a page breaks the content
+// policy, asks for anything beyond loopback, or is hard to use.
+type browser struct {
+	t   *testing.T
+	ctx context.Context //nolint:containedctx // chromedp names a tab by its context.
+
+	mu         sync.Mutex
+	complaints []string
+}
+
+func openBrowser(t *testing.T) *browser {
+	t.Helper()
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(testenv.Tool(t, "chromium")), chromedp.DisableGPU,
+		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.Flag("no-proxy-server", true))
+	ctx, stop := context.WithTimeout(context.Background(), browserPatience)
+	ctx, stopBrowser := chromedp.NewExecAllocator(ctx, options...)
+	b := &browser{t: t}
+	b.ctx, _ = chromedp.NewContext(ctx, chromedp.WithListener(b.watch))
+	t.Cleanup(func() {
+		stopBrowser()
+		stop()
+		if got := b.heard(); len(got) > 0 {
+			t.Errorf("the browser complained: %q", got)
+		}
+	})
+	b.resize(1440, 900)
+	return b
+}
+
+func (b *browser) watch(event any) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	switch e := event.(type) {
+	case *network.EventRequestWillBeSent:
+		// The browser draws its own date picker from data: addresses.
+		if u, err := url.Parse(e.Request.URL); err != nil || u.Hostname() != "127.0.0.1" && u.Scheme != "data" {
+			b.complaints = append(b.complaints, "a request for "+e.Request.URL)
+		}
+	case *cdplog.EventEntryAdded:
+		// A page that refuses something has an error status, which is logged too.
+		if e.Entry.Source != "network" || strings.Contains(e.Entry.URL, "/assets/") {
+			b.complaints = append(b.complaints, e.Entry.Text)
+		}
+	}
+}
+
+// heard returns the complaints since it was last called.
+func (b *browser) heard() (complaints []string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	complaints, b.complaints = b.complaints, nil
+	return complaints
+}
+
+func (b *browser) must(err error) {
+	b.t.Helper()
+	if err != nil {
+		b.t.Fatal(err)
+	}
+}
+
+func (b *browser) resize(width, height int64) {
+	b.t.Helper()
+	b.must(chromedp.Do(b.ctx, chromedp.EmulateViewport(width, height)))
+}
+
+func eval[T any](b *browser, script string) T {
+	b.t.Helper()
+	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](script))
+	b.must(err)
+	return value
+}
+
+// usability lists what would trouble someone on a phone or with a screen reader.
+const usability = `[
+	document.documentElement.scrollWidth > innerWidth && "it scrolls sideways",
+	document.querySelectorAll("h1").length != 1 && "it has not exactly one h1",
+	...[...document.querySelectorAll("input:not([type=hidden]), select, textarea")].map(e => !e.labels.length && !e.ariaLabel && e.name + " has no label"),
+	...[...document.querySelectorAll("a, button")].map(e => !e.textContent.trim() && "a link or button has no text"),
+	...[...document.querySelectorAll("[id]")].map(e => document.getElementById(e.id) != e && "the id " + e.id + " is repeated"),
+].filter(Boolean)`
+
+// load runs an action that leads to a page, and returns that page's status.
+func (b *browser) load(action chromedp.Action[chromedp.Void]) int {
+	b.t.Helper()
+	response, err := chromedp.RunResponse(b.ctx, action)
+	b.must(err)
+	if faults := eval[[]string](b, usability); len(faults) > 0 {
+		b.t.Errorf("%s: %q", eval[string](b, "document.title"), faults)
+	}
+	return int(response.Status)
+}
+
+func (b *browser) visit(address string) int {
+	b.t.Helper()
+	return b.load(chromedp.Navigate(address))
+}
+
+// find fails at once where chromedp would wait: the pages do not change after loading.
+func (b *browser) find(selector string) chromedp.CSS {
+	b.t.Helper()
+	if b.count(selector) == 0 {
+		b.t.Fatalf("the page has no %s; it says: %s", selector, b.text("body"))
+	}
+	return chromedp.CSS(selector)
+}
+
+func (b *browser) count(selector string) int {
+	b.t.Helper()
+	return eval[int](b, fmt.Sprintf("document.querySelectorAll(%q).length", selector))
+}
+
+func (b *browser) text(selector string) string {
+	b.t.Helper()
+	return eval[string](b, fmt.Sprintf(`[...document.querySelectorAll(%q)].map(e => e.innerText).join(" ").replace(/\s+/g, " ")`, selector))
+}
+
+func (b *browser) press(selector string) int {
+	b.t.Helper()
+	return b.load(chromedp.Click(b.find(selector)))
+}
+
+func (b *browser) tick(selector string) {
+	b.t.Helper()
+	b.must(chromedp.Do(b.ctx, chromedp.Click(b.find(selector))))
+}
+
+func (b *browser) write(selector, text string) {
+	b.t.Helper()
+	b.must(chromedp.Do(b.ctx, chromedp.SendKeys(b.find(selector), text)))
+}
+
+func (b *browser) sees(selector string, texts ...string) {
+	b.t.Helper()
+	got := b.text(selector)
+	for _, text := range texts {
+		if !strings.Contains(got, text) {
+			b.t.Fatalf("%s lacks %q; the page says: %s", selector, text, b.text("body"))
+		}
+	}
+}
+
+func (b *browser) openPayout(id string) {
+	b.t.Helper()
+	b.press(`nav a[href$="/payouts"]`)
+	b.press(fmt.Sprintf(`tbody a[href*="id=%s&"]`, url.QueryEscape(id)))
+}
+
+// enter signs in by a one-time link.
+func (b *browser) enter(link string) {
+	b.t.Helper()
+	b.visit(link)
+	b.press("button")
+}

@@ -1,0 +1,41 @@
+package console
+
+import (
+	"net/http"
+
+	"github.com/payonce/payonce/internal/audit"
+	"github.com/payonce/payonce/internal/desk"
+	"github.com/payonce/payonce/receipts"
+)
+
+// eventsShown bounds the page of a payout that an agent has hammered.
+const eventsShown = 200
+
+type timeline struct {
+	Problem  string
+	Verified int
+	// Unverified entries are listed with their fault. What they claim is not told.
+	Unverified []desk.Entry
+	Events     []*audit.Event
+	Earlier    int // events left out
+}
+
+func (c *Console) timeline(r *http.Request, ref desk.Ref) *timeline {
+	entries, err := c.Desk.Timeline(r.Context(), ref)
+	if err != nil {
+		return &timeline{Problem: c.describe(r, err).Message}
+	}
+	t := new(timeline)
+	var verified []audit.Entry
+	for _, e := range entries {
+		if e.Problem != "" {
+			t.Unverified = append(t.Unverified, e)
+			continue
+		}
+		verified = append(verified, audit.Entry{Entry: receipts.Entry{Receipt: e.Receipt, Attachments: e.Attachments}, Position: e.Position, Claims: e.Claims})
+	}
+	events := audit.Story(verified)
+	t.Verified, t.Earlier = len(verified), max(0, len(events)-eventsShown)
+	t.Events = events[t.Earlier:]
+	return t
+}
