@@ -28,6 +28,7 @@ type Server struct {
 // must name the person with desk.WithActor, or the desk refuses the request.
 func NewServer(d *desk.Desk, log *slog.Logger) *Server {
 	s := &Server{desk: d, log: log, mux: http.NewServeMux()}
+	s.routeOpenAPI()
 	s.routeConsole()
 	s.routePayouts()
 	s.routeActions()

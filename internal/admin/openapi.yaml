@@ -1,0 +1,809 @@
+openapi: 3.0.3
+info:
+  title: payonce admin API
+  version: "1"
+  description: |
+    What people do with payouts. On the admin socket the caller is their OS user, and an
+    operator. On the console's address they send an OIDC ID token. x-role is the least role
+    that an operation needs: viewer, approver or operator. A body with an unknown field is refused.
+
+    For application/jsonl, the schema describes one line. An answer's last line has end or
+    error; one that has neither was cut short. A request's first line holds the options, and
+    each later line a row.
+security:
+  - idToken: []
+paths:
+  /v1/attention:
+    get:
+      operationId: listAttention
+      summary: "What needs a person, oldest first"
+      x-role: viewer
+      parameters:
+        - {name: limit, in: query, schema: {type: integer, format: int64, description: Up to 10000.}}
+      responses:
+        default: {$ref: "#/components/responses/Failure"}
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Agenda"}}}
+  /v1/payouts:
+    get:
+      operationId: listPayouts
+      summary: "List payouts; with a limit, the newest first"
+      x-role: viewer
+      parameters:
+        - {name: state, in: query, schema: {type: array, items: {$ref: "#/components/schemas/State"}}}
+        - {name: kind, in: query, schema: {type: string}}
+        - {name: provider, in: query, schema: {type: string}}
+        - {name: agent, in: query, schema: {type: string}}
+        - {name: recipient, in: query, schema: {type: string}}
+        - {name: since, in: query, schema: {type: string, format: date-time}}
+        - {name: until, in: query, schema: {type: string, format: date-time, description: Exclusive.}}
+        - {name: limit, in: query, schema: {type: integer, format: int64, description: Up to 10000.}}
+      responses:
+        default: {$ref: "#/components/responses/Failure"}
+        "200":
+          description: A line for each item.
+          content:
+            application/jsonl:
+              schema:
+                allOf: [{$ref: "#/components/schemas/Line"}]
+                properties:
+                  item: {$ref: "#/components/schemas/Payout"}
+  /v1/payouts/{id}:
+    get:
+      operationId: showPayout
+      summary: Show a payout beside the provider's record
+      x-role: viewer
+      parameters:
+        - $ref: "#/components/parameters/id"
+        - $ref: "#/components/parameters/kind"
+        - {name: ask_provider, in: query, schema: {type: boolean}}
+      responses:
+        default: {$ref: "#/components/responses/Failure"}
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Detail"}}}
+  /v1/payouts/{id}/timeline:
+    get:
+      operationId: showTimeline
+      summary: A payout's verified receipts
+      x-role: viewer
+      parameters:
+        - $ref: "#/components/parameters/id"
+        - $ref: "#/components/parameters/kind"
+      responses:
+        default: {$ref: "#/components/responses/Failure"}
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Timeline"}}}
+  /v1/payouts/{id}/check:
+    post:
+      operationId: checkPayout
+      summary: Ask the provider now and act on its answer
+      x-role: operator
+      parameters:
+        - $ref: "#/components/parameters/id"
+        - $ref: "#/components/parameters/kind"
+      responses:
+        default: {$ref: "#/components/responses/Failure"}
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Detail"}}}
+  /v1/payouts/{id}/approve:
+    post:
+      operationId: approve
+      summary: Let the escalated call through once
+      x-role: approver
+      parameters:
+        - $ref: "#/components/parameters/id"
+        - $ref: "#/components/parameters/kind"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Answer"}}}
+      responses:
+        default: {$ref: "#/components/responses/Failure"}
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Detail"}}}
+  /v1/payouts/{id}/reject:
+    post:
+      operationId: reject
+      summary: Turn the escalated call down
+      x-role: approver
+      parameters:
+        - $ref: "#/components/parameters/id"
+        - $ref: "#/components/parameters/kind"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Answer"}}}
+      responses:
+        default: {$ref: "#/components/responses/Failure"}
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Detail"}}}
+  /v1/payouts/{id}/batch:
+    get:
+      operationId: showBatch
+      summary: The waiting members of a payout's batch
+      x-role: viewer
+      parameters:
+        - $ref: "#/components/parameters/id"
+        - $ref: "#/components/parameters/kind"
+      responses:
+        default: {$ref: "#/components/responses/Failure"}
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Batch"}}}
+  /v1/payouts/{id}/batch/approve:
+    post:
+      operationId: approveBatch
+      summary: Approve all of those members or none
+      x-role: approver
+      parameters:
+        - $ref: "#/components/parameters/id"
+        - $ref: "#/components/parameters/kind"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Answer"}}}
+      responses:
+        default: {$ref: "#/components/responses/Failure"}
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Batch"}}}
+  /v1/payouts/{id}/batch/reject:
+    post:
+      operationId: rejectBatch
+      summary: Reject all of those members or none
+      x-role: approver
+      parameters:
+        - $ref: "#/components/parameters/id"
+        - $ref: "#/components/parameters/kind"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Answer"}}}
+      responses:
+        default: {$ref: "#/components/responses/Failure"}
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Batch"}}}
+  /v1/payouts/{id}/resolve:
+    post:
+      operationId: resolve
+      summary: Settle an outcome as paid or failed
+      x-role: operator
+      parameters:
+        - $ref: "#/components/parameters/id"
+        - $ref: "#/components/parameters/kind"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Resolution"}}}
+      responses:
+        default: {$ref: "#/components/responses/Failure"}
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Detail"}}}
+  /v1/payouts/{id}/reverse:
+    post:
+      operationId: reverse
+      summary: Take a payment back or record a step of its return
+      x-role: operator
+      parameters:
+        - $ref: "#/components/parameters/id"
+        - $ref: "#/components/parameters/kind"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Reversal"}}}
+      responses:
+        default: {$ref: "#/components/responses/Failure"}
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Detail"}}}
+  /v1/resolutions:
+    post:
+      operationId: resolveAll
+      summary: Settle several outcomes or none
+      x-role: operator
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Resolutions"}}}
+      responses:
+        default: {$ref: "#/components/responses/Failure"}
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Clearing"}}}
+  /v1/halts:
+    get:
+      operationId: listHalts
+      summary: The halts in force
+      x-role: viewer
+      responses:
+        default: {$ref: "#/components/responses/Failure"}
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Halts"}}}
+  /v1/halt:
+    post:
+      operationId: halt
+      summary: Stop the calls of a scope; an empty scope is all
+      x-role: operator
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/HaltRequest"}}}
+      responses:
+        default: {$ref: "#/components/responses/Failure"}
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Halts"}}}
+  /v1/resume:
+    post:
+      operationId: resume
+      summary: Lift the halt with exactly this scope
+      x-role: operator
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/HaltRequest"}}}
+      responses:
+        default: {$ref: "#/components/responses/Failure"}
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Halts"}}}
+  /v1/intents:
+    get:
+      operationId: listIntents
+      summary: List registered intents
+      x-role: viewer
+      parameters:
+        - {name: kind, in: query, schema: {type: string}}
+      responses:
+        default: {$ref: "#/components/responses/Failure"}
+        "200":
+          description: A line for each item.
+          content:
+            application/jsonl:
+              schema:
+                allOf: [{$ref: "#/components/schemas/Line"}]
+                properties:
+                  item: {$ref: "#/components/schemas/Intent"}
+  /v1/intents/import:
+    post:
+      operationId: importIntents
+      summary: Register approved payouts
+      x-role: operator
+      requestBody:
+        required: true
+        content: {application/jsonl: {schema: {anyOf: [{$ref: "#/components/schemas/IntentImport"}, {$ref: "#/components/schemas/IntentRow"}]}}}
+      responses:
+        default: {$ref: "#/components/responses/Failure"}
+        "200":
+          description: A line for each event. The last event has the result.
+          content:
+            application/jsonl:
+              schema:
+                allOf: [{$ref: "#/components/schemas/Line"}]
+                properties:
+                  item: {allOf: [{$ref: "#/components/schemas/Event"}], properties: {result: {$ref: "#/components/schemas/IntentsImported"}}}
+  /v1/intents/{id}/withdraw:
+    post:
+      operationId: withdrawIntent
+      summary: Remove an intent
+      x-role: operator
+      parameters:
+        - $ref: "#/components/parameters/id"
+        - $ref: "#/components/parameters/kind"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Reason"}}}
+      responses:
+        default: {$ref: "#/components/responses/Failure"}
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Intent"}}}
+  /v1/payouts/import:
+    post:
+      operationId: importPayouts
+      summary: Record payments made without payonce
+      x-role: operator
+      requestBody:
+        required: true
+        content: {application/jsonl: {schema: {anyOf: [{$ref: "#/components/schemas/PayoutImport"}, {$ref: "#/components/schemas/StatementRow"}]}}}
+      responses:
+        default: {$ref: "#/components/responses/Failure"}
+        "200":
+          description: A line for each event. The last event has the result.
+          content:
+            application/jsonl:
+              schema:
+                allOf: [{$ref: "#/components/schemas/Line"}]
+                properties:
+                  item: {allOf: [{$ref: "#/components/schemas/Event"}], properties: {result: {$ref: "#/components/schemas/PayoutsImported"}}}
+  /v1/reconcile:
+    post:
+      operationId: reconcile
+      summary: Make the two counts
+      x-role: operator
+      requestBody:
+        required: true
+        content: {application/jsonl: {schema: {anyOf: [{$ref: "#/components/schemas/Reconciliation"}, {$ref: "#/components/schemas/StatementRow"}]}}}
+      responses:
+        default: {$ref: "#/components/responses/Failure"}
+        "200":
+          description: A line for each event. The last event has the result.
+          content:
+            application/jsonl:
+              schema:
+                allOf: [{$ref: "#/components/schemas/Line"}]
+                properties:
+                  item: {allOf: [{$ref: "#/components/schemas/Event"}], properties: {result: {$ref: "#/components/schemas/Report"}}}
+  /v1/counts:
+    get:
+      operationId: listCounts
+      summary: The latest reconciliation of each provider and kind
+      x-role: viewer
+      responses:
+        default: {$ref: "#/components/responses/Failure"}
+        "200":
+          description: Done.
+          content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Report"}}}}
+  /v1/receipts/export:
+    post:
+      operationId: exportReceipts
+      summary: Export an audit bundle
+      x-role: viewer
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Export"}}}
+      responses:
+        default: {$ref: "#/components/responses/Failure"}
+        "200":
+          description: Done.
+          content: {application/x-tar: {schema: {type: string, format: binary}}}
+  /v1/console/links:
+    post:
+      operationId: makeConsoleLink
+      summary: Make a one-time link to the console; on the socket only
+      x-role: operator
+      responses:
+        default: {$ref: "#/components/responses/Failure"}
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Link"}}}
+  /v1/openapi.yaml:
+    get:
+      operationId: describe
+      summary: This description
+      x-role: viewer
+      responses:
+        default: {$ref: "#/components/responses/Failure"}
+        "200":
+          description: Done.
+          content: {application/yaml: {schema: {type: object}}}
+components:
+  securitySchemes:
+    idToken: {type: http, scheme: bearer, bearerFormat: JWT, description: An ID token whose audience is console.oidc.client_id.}
+  parameters:
+    id: {name: id, in: path, required: true, schema: {type: string}, description: Percent-encode dots and slashes too.}
+    kind: {name: kind, in: query, schema: {type: string}, description: Needed only where the id is ambiguous.}
+  responses:
+    Failure:
+      description: >-
+        400 invalid, 401 unauthenticated, 403 forbidden, 404 not_found and 409 refused are the request's fault.
+        After 503 unavailable, a change may or may not have been stored.
+      content: {application/json: {schema: {type: object, required: [error], properties: {error: {$ref: "#/components/schemas/Error"}}}}}
+  schemas:
+    State:
+      type: string
+      enum: [new, awaiting_approval, in_flight, unknown, needs_reconciliation, pending, paid, failed, reversed]
+    Error:
+      type: object
+      required: [code, message]
+      properties:
+        code: {type: string, enum: [invalid, unauthenticated, forbidden, not_found, refused, unavailable]}
+        message: {type: string, description: The cause and the cure.}
+    Money:
+      type: object
+      required: [amount_minor, currency]
+      properties:
+        amount_minor: {type: integer, format: int64, description: ISO 4217 minor units.}
+        currency: {type: string}
+    Total:
+      type: object
+      required: [count]
+      properties:
+        kind: {type: string}
+        state: {$ref: "#/components/schemas/State"}
+        currency: {type: string}
+        count: {type: integer, format: int64}
+        amount: {type: string, description: Major units.}
+    Payout:
+      type: object
+      required: [id, kind, state, next, since, created, attempts, generation, version]
+      properties:
+        id: {type: string}
+        kind: {type: string}
+        state: {$ref: "#/components/schemas/State"}
+        cause: {type: string, description: Why it needs reconciliation.}
+        next: {type: string, description: What its agent is told.}
+        since: {type: string, format: date-time}
+        created: {type: string, format: date-time}
+        last_send: {type: string, format: date-time}
+        attempts: {type: integer, format: int64}
+        generation: {type: integer, format: int64}
+        agent: {type: string}
+        provider: {type: string}
+        action: {type: string}
+        amount: {type: string, description: Major units.}
+        amount_minor: {type: integer, format: int64}
+        currency: {type: string}
+        recipient: {type: string}
+        key: {type: string}
+        provider_key: {type: string}
+        reference: {type: string, description: The provider's id for the payment.}
+        detail: {type: string, description: The provider's latest words.}
+        provider_amount: {$ref: "#/components/schemas/Money"}
+        resolved_by: {type: string}
+        request: {$ref: "#/components/schemas/Escalation"}
+        duplicates: {type: array, items: {$ref: "#/components/schemas/Duplicate"}}
+        return: {$ref: "#/components/schemas/Return"}
+        version: {type: string, description: It changes with every change to the record.}
+    Escalation:
+      type: object
+      properties:
+        reasons: {type: array, items: {type: string}}
+        at: {type: string, format: date-time}
+        approvers: {type: integer, format: int64}
+        approved_by: {type: array, items: {type: string}}
+        rejected: {type: boolean}
+        in_batch: {type: boolean}
+    Duplicate:
+      type: object
+      properties:
+        reference: {type: string}
+        amount: {$ref: "#/components/schemas/Money"}
+        seen: {type: string, format: date-time}
+        standing: {type: string, enum: [open, return_requested, recovered]}
+        owner: {type: string}
+    Return:
+      type: object
+      properties:
+        standing: {type: string, enum: [open, return_requested, recovered]}
+        owner: {type: string}
+        since: {type: string, format: date-time}
+    Detail:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Payout"}]
+      properties:
+        at_provider: {$ref: "#/components/schemas/Observation"}
+    Observation:
+      type: object
+      required: [result]
+      properties:
+        result: {type: string, enum: [found, not_found, lookup_failed, no_lookup]}
+        items: {type: array, items: {$ref: "#/components/schemas/Item"}}
+        error: {type: string}
+    Item:
+      type: object
+      properties:
+        payout_id: {type: string}
+        provider_key: {type: string}
+        reference: {type: string}
+        parent: {type: string}
+        status: {type: string}
+        detail: {type: string}
+        amount: {$ref: "#/components/schemas/Money"}
+        recipient: {type: string}
+    Task:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Payout"}]
+      required: [need, waiting_since]
+      properties:
+        need: {type: string, enum: [duplicate, reconciliation, approval, return, unknown]}
+        waiting_since: {type: string, format: date-time}
+    Agenda:
+      type: object
+      required: [tasks, total, counts, at_stake]
+      properties:
+        tasks: {type: array, items: {$ref: "#/components/schemas/Task"}, description: Oldest first.}
+        total: {type: integer, format: int64}
+        counts: {type: object, additionalProperties: {type: integer, format: int64}, description: By need.}
+        at_stake: {type: array, items: {$ref: "#/components/schemas/Total"}}
+    Reason:
+      type: object
+      required: [reason]
+      properties:
+        reason: {type: string, description: It goes into the signed receipt. Up to 1000 bytes.}
+    Answer:
+      type: object
+      required: [reason]
+      properties:
+        reason: {type: string, description: It goes into the signed receipt. Up to 1000 bytes.}
+        if_version: {type: string, description: The version that the person saw. Any other is refused.}
+    Batch:
+      type: object
+      properties:
+        members: {type: integer, format: int64}
+        totals: {type: array, items: {$ref: "#/components/schemas/Total"}}
+        reasons: {type: array, items: {type: string}}
+        largest: {type: array, items: {$ref: "#/components/schemas/Payout"}}
+        version: {type: string}
+        answered: {type: integer, format: int64}
+    Resolution:
+      type: object
+      required: [as, reason]
+      properties:
+        as: {type: string, enum: [paid, failed]}
+        reason: {type: string, description: It goes into the signed receipt. Up to 1000 bytes.}
+        reference: {type: string, description: The provider's id for the payment.}
+        if_version: {type: string, description: The version that the person saw. Any other is refused.}
+    ResolutionRow:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Resolution"}]
+      required: [id]
+      properties:
+        row: {type: integer, format: int64}
+        id: {type: string}
+        kind: {type: string}
+        previewed: {type: string, description: The version that a dry run gave. Unlike if_version it overrules nothing.}
+    Resolutions:
+      type: object
+      required: [rows]
+      properties:
+        rows: {type: array, items: {$ref: "#/components/schemas/ResolutionRow"}, description: Up to 5000.}
+        dry_run: {type: boolean}
+    RowResult:
+      type: object
+      properties:
+        row: {type: integer, format: int64}
+        id: {type: string}
+        kind: {type: string}
+        from: {$ref: "#/components/schemas/State"}
+        as: {type: string}
+        result: {type: string, enum: [resolves, unchanged, refused]}
+        lookup: {type: string}
+        message: {type: string}
+        version: {type: string}
+    Clearing:
+      type: object
+      required: [applied]
+      properties:
+        applied: {type: boolean, description: False after a dry run or if any row is refused. Nothing has changed then.}
+        resolved: {type: integer, format: int64}
+        unchanged: {type: integer, format: int64}
+        refused: {type: integer, format: int64}
+        totals: {type: array, items: {$ref: "#/components/schemas/Total"}}
+        rows: {type: array, items: {$ref: "#/components/schemas/RowResult"}}
+    Reversal:
+      type: object
+      required: [reason]
+      properties:
+        reference: {type: string, description: A duplicate's. Without it the payout's own payment is meant.}
+        step: {type: string, enum: [requested, recovered, abandoned], description: Only recorded. Without it the provider is asked.}
+        owner: {type: string}
+        reason: {type: string, description: It goes into the signed receipt. Up to 1000 bytes.}
+        if_version: {type: string, description: The version that the person saw. Any other is refused.}
+    Scope:
+      type: object
+      properties:
+        agent: {type: string}
+        provider: {type: string}
+        recipient: {type: string}
+    HaltRequest:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Scope"}]
+      required: [reason]
+      properties:
+        reason: {type: string, description: It goes into the signed receipt. Up to 1000 bytes.}
+    Halt:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Scope"}]
+      required: [actor, reason, since]
+      properties:
+        actor: {type: string}
+        reason: {type: string}
+        since: {type: string, format: date-time}
+    Halts:
+      type: object
+      required: [halts]
+      properties:
+        halts: {type: array, items: {$ref: "#/components/schemas/Halt"}}
+    Intent:
+      type: object
+      properties:
+        id: {type: string}
+        kind: {type: string}
+        amount: {type: string}
+        amount_minor: {type: integer, format: int64}
+        currency: {type: string}
+        recipient: {type: string}
+        state: {$ref: "#/components/schemas/State"}
+    IntentImport:
+      type: object
+      required: [reason]
+      properties:
+        kind: {type: string}
+        reason: {type: string, description: It goes into the signed receipt. Up to 1000 bytes.}
+        replace: {type: boolean, description: A row may change a stored intent.}
+        dry_run: {type: boolean}
+    IntentRow:
+      type: object
+      required: [id, amount_minor, currency]
+      properties:
+        id: {type: string}
+        kind: {type: string}
+        row: {type: integer, format: int64}
+        amount_minor: {type: integer, format: int64}
+        currency: {type: string, description: "ISO 4217, upper case."}
+        recipient: {type: string}
+    RowNote:
+      type: object
+      properties:
+        row: {type: integer, format: int64}
+        message: {type: string}
+    RowNotes:
+      type: object
+      properties:
+        count: {type: integer, format: int64}
+        first: {type: array, items: {$ref: "#/components/schemas/RowNote"}}
+    IntentsImported:
+      type: object
+      properties:
+        kind: {type: string}
+        rows: {type: integer, format: int64}
+        added: {type: integer, format: int64}
+        replaced: {type: integer, format: int64}
+        unchanged: {type: integer, format: int64}
+        repeats: {$ref: "#/components/schemas/RowNotes"}
+        problems: {$ref: "#/components/schemas/RowNotes"}
+        totals: {type: object, additionalProperties: {type: string}, description: Major units by currency.}
+        dry_run: {type: boolean}
+    PayoutImport:
+      type: object
+      required: [provider, reason]
+      properties:
+        provider: {type: string}
+        kind: {type: string}
+        reason: {type: string, description: It goes into the signed receipt. Up to 1000 bytes.}
+        dry_run: {type: boolean}
+    StatementRow:
+      type: object
+      required: [amount_minor, currency, status]
+      properties:
+        reference: {type: string, description: The provider's id.}
+        id: {type: string, description: The payout's id.}
+        key: {type: string}
+        row: {type: integer, format: int64}
+        amount_minor: {type: integer, format: int64}
+        currency: {type: string, description: "ISO 4217, upper case."}
+        recipient: {type: string}
+        status: {type: string}
+        type: {type: string}
+        date: {type: string, format: date-time}
+    PayoutsImported:
+      type: object
+      properties:
+        imported: {type: integer, format: int64}
+        known: {type: integer, format: int64}
+        still_payable: {$ref: "#/components/schemas/RowNotes"}
+        duplicates: {$ref: "#/components/schemas/RowNotes"}
+        left_out: {type: object, additionalProperties: {type: integer, format: int64}}
+        dry_run: {type: boolean}
+    Reconciliation:
+      type: object
+      required: [provider]
+      properties:
+        provider: {type: string}
+        kind: {type: string}
+        basis: {type: string, enum: [intents, payouts]}
+        since: {type: string, format: date-time}
+        until: {type: string, format: date-time}
+        apply: {type: boolean, description: Settle what the evidence proves. It needs a reason.}
+        reason: {type: string}
+        statement: {type: boolean, description: "Rows follow, and stand in for the provider's listing."}
+        all_findings: {type: boolean, description: Send an event for each finding.}
+    Effect:
+      type: object
+      properties:
+        reference: {type: string}
+        status: {type: string}
+        detail: {type: string}
+        amount: {$ref: "#/components/schemas/Money"}
+        recipient: {type: string}
+        row: {type: integer, format: int64}
+    Finding:
+      type: object
+      properties:
+        class: {type: string, enum: [duplicates, missing, bypassed, without_intent, wrong_amounts, wrong_recipients, state_disagrees, unresolved, unknown_statuses, applied]}
+        id: {type: string}
+        state: {$ref: "#/components/schemas/State"}
+        approved: {$ref: "#/components/schemas/Money"}
+        recipient: {type: string}
+        count: {type: integer, format: int64}
+        effects: {type: array, items: {$ref: "#/components/schemas/Effect"}}
+        note: {type: string}
+    CountTotal:
+      type: object
+      properties:
+        currency: {type: string}
+        intents: {type: string}
+        effects: {type: string}
+        difference: {type: string}
+    Report:
+      type: object
+      required: [match, intents, effects]
+      properties:
+        provider: {type: string}
+        kind: {type: string}
+        source: {type: string, enum: [listing, statement]}
+        basis: {type: string, enum: [intents, payouts]}
+        since: {type: string, format: date-time}
+        until: {type: string, format: date-time}
+        at: {type: string, format: date-time}
+        by: {type: string}
+        match: {type: boolean}
+        intents: {type: integer, format: int64}
+        effects: {type: integer, format: int64}
+        totals: {type: array, items: {$ref: "#/components/schemas/CountTotal"}}
+        counts: {type: object, additionalProperties: {type: integer, format: int64}, description: The full number of findings by class.}
+        duplicates: {type: array, items: {$ref: "#/components/schemas/Finding"}}
+        missing: {type: array, items: {$ref: "#/components/schemas/Finding"}}
+        bypassed: {type: array, items: {$ref: "#/components/schemas/Finding"}}
+        without_intent: {type: array, items: {$ref: "#/components/schemas/Finding"}}
+        wrong_amounts: {type: array, items: {$ref: "#/components/schemas/Finding"}}
+        wrong_recipients: {type: array, items: {$ref: "#/components/schemas/Finding"}}
+        state_disagrees: {type: array, items: {$ref: "#/components/schemas/Finding"}}
+        unresolved: {type: array, items: {$ref: "#/components/schemas/Finding"}}
+        unknown_statuses: {type: array, items: {$ref: "#/components/schemas/Finding"}}
+        applied: {type: array, items: {$ref: "#/components/schemas/Finding"}}
+        settleable: {type: integer, format: int64}
+        left_out: {type: object, additionalProperties: {type: integer, format: int64}}
+        notes: {type: array, items: {type: string}}
+    Progress:
+      type: object
+      properties:
+        step: {type: string}
+        done: {type: integer, format: int64}
+        total: {type: integer, format: int64}
+    Entry:
+      type: object
+      properties:
+        position: {type: integer, format: int64}
+        receipt: {type: string, description: The compact JWS.}
+        kid: {type: string}
+        claims: {type: object, description: See docs/receipts.md.}
+        problem: {type: string, description: Why it does not verify. Its claims are then only what it asserts.}
+    Timeline:
+      type: object
+      required: [entries]
+      properties:
+        entries: {type: array, items: {$ref: "#/components/schemas/Entry"}}
+    Ref:
+      type: object
+      required: [id]
+      properties:
+        id: {type: string}
+        kind: {type: string}
+    Export:
+      type: object
+      properties:
+        payout: {$ref: "#/components/schemas/Ref"}
+        since: {type: string, format: date-time}
+        until: {type: string, format: date-time}
+        extends: {type: integer, format: int64, description: The size of a checkpoint that the bundle must extend.}
+        no_policies: {type: boolean}
+        as_archived: {type: boolean, description: Do not ask the ledger.}
+    Link:
+      type: object
+      required: [url, actor, expires]
+      properties:
+        url: {type: string}
+        actor: {type: string}
+        expires: {type: string, format: date-time}
+    Line:
+      type: object
+      properties:
+        end: {type: boolean}
+        error: {$ref: "#/components/schemas/Error"}
+    Event:
+      type: object
+      properties:
+        progress: {$ref: "#/components/schemas/Progress"}
+        finding: {$ref: "#/components/schemas/Finding"}
