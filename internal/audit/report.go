@@ -38,7 +38,7 @@ type report struct {
 // An Event is one receipt, or a run of like ones, in plain words. Its text is untrusted.
 type Event struct {
 	Time, Headline, Tone string
-	Facts                []fact
+	Facts                []Fact
 	Reply                string
 	Became               string
 	Position             int64
@@ -48,7 +48,8 @@ type Event struct {
 	Until   string
 }
 
-type fact struct{ Name, Value string }
+// A Fact is one line of an Event.
+type Fact struct{ Name, Value string }
 
 // recordedEvidence is the content of an evidence attachment.
 type recordedEvidence struct {
@@ -164,7 +165,7 @@ func AmountOf(c *receipts.Claims) string {
 
 func (e *Event) add(name, value string) {
 	if value != "" {
-		e.Facts = append(e.Facts, fact{name, value})
+		e.Facts = append(e.Facts, Fact{name, value})
 	}
 }
 

@@ -80,6 +80,9 @@ func headline(c *receipts.Claims, result payout.Result) (sentence, tone string) 
 	default:
 		sentence = fmt.Sprintf("%s stepped in (%s)", actor, c.Reason)
 	}
+	if c.Duplicate {
+		return sentence, toneStop
+	}
 	if c.State == c.Observed {
 		return sentence, tonePlain
 	}

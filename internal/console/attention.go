@@ -7,6 +7,7 @@ import (
 
 	"github.com/payonce/payonce/internal/desk"
 	"github.com/payonce/payonce/internal/payout"
+	"github.com/payonce/payonce/internal/reconcile"
 )
 
 // tasksShown bounds the list, and with it what is settled at once.
@@ -36,6 +37,7 @@ type attentionPage struct {
 	Matching int
 	Stuck    int // of Rows
 	Chart    *chart
+	Counts   []*reconcile.Report
 }
 
 type taskRow struct {
@@ -57,6 +59,10 @@ func (c *Console) drawAttention(w http.ResponseWriter, r *http.Request, failed e
 		return
 	}
 	p := &attentionPage{Agenda: agenda, Piles: slices.Clone(piles), Matching: agenda.Total, Chart: c.chart(r, fortnight, chartHeight)}
+	if p.Counts, err = c.Desk.Counts(r.Context()); err != nil {
+		c.fail(w, r, err)
+		return
+	}
 	for i := range p.Piles {
 		pile := &p.Piles[i]
 		for _, need := range pile.needs {

@@ -6,6 +6,7 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"html"
 	"io"
 	"net/http"
 	"net/http/cookiejar"
@@ -25,6 +26,7 @@ import (
 	"github.com/payonce/payonce/internal/login/logintest"
 	"github.com/payonce/payonce/internal/payout"
 	"github.com/payonce/payonce/internal/sidecar/sidecartest"
+	"github.com/payonce/payonce/internal/standin"
 	"github.com/payonce/payonce/internal/testenv"
 )
 
@@ -116,6 +118,17 @@ func TestAViewerCannotActByAnyForm(t *testing.T) {
 	if after := len(s.Receipts()); after != before {
 		t.Fatalf("a viewer added %d receipts", after-before)
 	}
+}
+
+func TestSettlingInBulkNeverOverrulesTheProvider(t *testing.T) {
+	s := sidecartest.Start(t, sidecartest.Setup{})
+	stuck(s, "short", standin.Short(100))
+	s.Clock.Advance(time.Hour)
+	v := newVisitor(t).enter(linkTo(t, s))
+	v.want("/payout?id=short", "", 200, "overrules the provider")
+	listed := regexp.MustCompile(`name="listed" value="([^"]+)"`).FindStringSubmatch(v.want("/settle", "pick=id%3Dshort", 200))[1]
+	v.want("/settle", "confirm=&as=failed&reason=x&pick=0&listed="+url.QueryEscape(html.UnescapeString(listed)), 409, "provider still shows the payment")
+	s.WantState("short", payout.NeedsReconciliation)
 }
 
 func TestTheAdminAPIOverTheNetwork(t *testing.T) {

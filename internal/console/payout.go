@@ -52,6 +52,16 @@ type payoutPage struct {
 	Approved           bool
 }
 
+// IsDuplicate reports whether one of the provider's payments is a second one.
+func (p *payoutPage) IsDuplicate(reference string) bool {
+	return slices.ContainsFunc(p.Duplicates, func(d desk.Duplicate) bool { return d.Reference == reference })
+}
+
+// ShownLive reports whether the provider shows money that may be out.
+func (p *payoutPage) ShownLive() bool {
+	return p.AtProvider != nil && slices.ContainsFunc(p.AtProvider.Items, func(i payout.Item) bool { return i.Status != payout.StatusFailed })
+}
+
 func (c *Console) payout(w http.ResponseWriter, r *http.Request) { c.drawPayout(w, r, nil) }
 
 func (c *Console) drawPayout(w http.ResponseWriter, r *http.Request, failed error) {

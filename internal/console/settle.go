@@ -46,7 +46,17 @@ func (c *Console) settle(w http.ResponseWriter, r *http.Request) {
 	var refusals map[int]string
 	var failed error
 	if confirmed {
-		if refusals, failed = c.resolveAll(r.Context(), form); failed == nil {
+		clearing, err := c.resolveAll(r.Context(), form)
+		switch {
+		case err != nil:
+			failed = err
+		case !clearing.Applied:
+			refusals = refusalsOf(clearing)
+			failed = desk.Errorf(desk.Refused, "%d of the %d cannot be settled that way. They are unticked below, each with the cause", clearing.Refused, len(clearing.Rows))
+		case clearing.Unchanged > 0:
+			done(w, r, "/", "settle-some")
+			return
+		default:
 			done(w, r, "/", "settle")
 			return
 		}
@@ -88,8 +98,7 @@ func (c *Console) review(ctx context.Context, picks []string) (*settlePage, erro
 	return p, nil
 }
 
-// resolveAll returns why rows were refused, by their number from 1.
-func (c *Console) resolveAll(ctx context.Context, form url.Values) (map[int]string, error) {
+func (c *Console) resolveAll(ctx context.Context, form url.Values) (*desk.Clearing, error) {
 	var rows []desk.Row
 	for i, pick := range form["listed"] {
 		query, _ := url.ParseQuery(pick)
@@ -99,22 +108,24 @@ func (c *Console) resolveAll(ctx context.Context, form url.Values) (map[int]stri
 		if query.Get("version") == "" {
 			return nil, errUnpinned
 		}
-		rows = append(rows, desk.Row{Number: i + 1, Ref: refOf(query), Resolution: desk.Resolution{
-			As: payout.State(form.Get("as")), Reason: form.Get("reason"), Reference: form.Get(referenceField(i)), IfVersion: query.Get("version"),
+		// IfVersion would also overrule the provider, whose record this page does not show.
+		rows = append(rows, desk.Row{Number: i + 1, Ref: refOf(query), Previewed: query.Get("version"), Resolution: desk.Resolution{
+			As: payout.State(form.Get("as")), Reason: form.Get("reason"), Reference: form.Get(referenceField(i)),
 		}})
 	}
 	if len(rows) == 0 {
 		return nil, desk.Errorf(desk.Invalid, "tick at least one payout")
 	}
-	clearing, err := c.Desk.ResolveAll(ctx, rows, false)
-	if err != nil || clearing.Applied {
-		return nil, err
-	}
+	return c.Desk.ResolveAll(ctx, rows, false)
+}
+
+// refusalsOf returns why rows were refused, by their number from 1.
+func refusalsOf(clearing *desk.Clearing) map[int]string {
 	refusals := map[int]string{}
 	for _, row := range clearing.Rows {
 		if row.Result == desk.RowRefused {
 			refusals[row.Number] = row.Message
 		}
 	}
-	return refusals, desk.Errorf(desk.Refused, "%d of the %d cannot be settled that way. They are unticked below, each with the cause", clearing.Refused, len(rows))
+	return refusals
 }

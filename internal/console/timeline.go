@@ -2,6 +2,7 @@ package console
 
 import (
 	"net/http"
+	"slices"
 
 	"github.com/payonce/payonce/internal/audit"
 	"github.com/payonce/payonce/internal/desk"
@@ -37,5 +38,9 @@ func (c *Console) timeline(r *http.Request, ref desk.Ref) *timeline {
 	events := audit.Story(verified)
 	t.Verified, t.Earlier = len(verified), max(0, len(events)-eventsShown)
 	t.Events = events[t.Earlier:]
+	for _, e := range t.Events {
+		// These codes are for programs, and the receipt still has them.
+		e.Facts = slices.DeleteFunc(e.Facts, func(f audit.Fact) bool { return f.Name == "decision" || f.Name == "cause" })
+	}
 	return t
 }

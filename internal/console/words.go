@@ -1,8 +1,10 @@
 package console
 
 import (
+	"cmp"
 	"fmt"
 	"html/template"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,7 +25,8 @@ var funcs = template.FuncMap{
 	"stamp":    func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04") + "\u00a0UTC" },
 	"state":    stateLabel,
 	"cause":    render.Cause,
-	"need":     func(n desk.Need) label { return needLabels[n] },
+	"need":     needLabel,
+	"alarmed":  alarmed,
 	"status":   statusLabel,
 	"standing": func(s payout.Standing) label { return standingLabels[s] },
 	"join":     strings.Join,
@@ -49,6 +52,12 @@ var needLabels = map[desk.Need]label{
 	desk.NeedUnknown:        {"Outcome unknown", "No reply came, so it may have been paid", "warn"},
 }
 
+func needLabel(n desk.Need) label { return cmp.Or(needLabels[n], label{Name: string(n), Tone: "warn"}) }
+
+func alarmed(duplicates []desk.Duplicate) bool {
+	return slices.ContainsFunc(duplicates, func(d desk.Duplicate) bool { return d.Standing != payout.DuplicateRecovered })
+}
+
 var standingLabels = map[payout.Standing]label{
 	payout.DuplicateOpen:      {Name: "Still out", Tone: "stop"},
 	payout.DuplicateRequested: {Name: "Return requested", Tone: "warn"},
@@ -72,6 +81,7 @@ var doneNotes = map[string]string{
 	"reverse":       "Recorded, with a signed receipt in your name.",
 	"check":         "The provider was asked. This is the record after its answer.",
 	"settle":        "The payouts are settled, each with a signed receipt in your name.",
+	"settle-some":   "Some were left as they were: they have been settled with this very reason before. To settle those again, give a new one.",
 	"halt":          "Halted on every sidecar. Calls that were already under way still finish.",
 	"resume":        "The halt is lifted.",
 	"reconcile":     "The counts are up to date.",

@@ -51,7 +51,7 @@ func (h *history) invoice(minor int64, currency string) *agent {
 	h.invoices++
 	return &agent{
 		id: fmt.Sprint("INV-", 20400+h.invoices), url: h.doorURL,
-		amount: money.Amount{Minor: minor, Currency: currency}, recipient: suppliers[h.dice.IntN(len(suppliers))],
+		amount: money.Amount{Minor: minor, Currency: currency}, recipient: suppliers[h.invoices*5%len(suppliers)],
 	}
 }
 
