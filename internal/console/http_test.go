@@ -193,6 +193,7 @@ func TestTheChartCountsEverySidecarAndTheArchive(t *testing.T) {
 	v := newVisitor(t).enter(linkTo(t, s))
 	v.want("/decisions?span=24h", "", 200, "Sent <b>3</b>")
 
+	s.Receipts() // the final audit needs its copy of the log
 	s.Redis.Stop()
 	v.want("/", "", 503, "cannot answer just now")
 	v.want("/halts", "reason=x", 503, "may not have been stored")
