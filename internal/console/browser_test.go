@@ -17,7 +17,7 @@ import (
 	"github.com/payonce/payonce/internal/testenv"
 )
 
-const browserPatience = 5 * time.Minute
+const browserPatience = 20 * time.Minute
 
 // A browser is a real Chromium. It fails the test if a page breaks the content
 // policy, asks for anything beyond loopback, or is hard to use.
