@@ -70,7 +70,8 @@ func (k Key) validAt(position int64) error {
 	case k.RevokedAt == nil:
 		return nil
 	case position < 0:
-		return fmt.Errorf("%w: %s was revoked at log size %d, and only a bundle can show that this receipt is older",
+		return fmt.Errorf("%w: %s was revoked at log size %d, and only a bundle can show that this receipt is older: "+
+			"one receipt alone cannot be placed in the log, so ask for `payonce receipts export --payout ID`",
 			ErrRevoked, k.ID, *k.RevokedAt)
 	case position >= *k.RevokedAt:
 		return fmt.Errorf("%w: %s was revoked at log size %d, and this receipt was logged after that, whatever its iat says",

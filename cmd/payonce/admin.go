@@ -18,12 +18,16 @@ func withAdmin(run func(cmd *cobra.Command, client *admin.Client, args []string)
 		if err != nil {
 			return err
 		}
-		err = run(cmd, client, args)
-		if e, ok := errors.AsType[*desk.Error](err); ok && (e.Code == desk.NotFound || e.Code == desk.Refused) {
-			return checkFailed(err)
-		}
-		return err
+		return asRefusal(run(cmd, client, args))
 	}
+}
+
+// asRefusal makes a finding of what the desk turned down on its merits.
+func asRefusal(err error) error {
+	if e, ok := errors.AsType[*desk.Error](err); ok && (e.Code == desk.NotFound || e.Code == desk.Refused) {
+		return checkFailed(err)
+	}
+	return err
 }
 
 // adminClient uses the config's socket, unless the environment names a server.

@@ -1,13 +1,11 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -24,7 +22,7 @@ func init() { registerUnder("receipts", newReceiptsExportCommand) }
 
 type exportFlags struct {
 	desk.Export
-	out, since, until, extends string
+	out, extends string
 }
 
 func newReceiptsExportCommand() *cobra.Command {
@@ -41,8 +39,8 @@ DIR must be empty or absent. A bundle holds personal data.`,
 	flags.StringVar(&f.out, "out", "", "write the bundle into `DIR`; - writes it to standard output as a tar stream")
 	flags.StringVar(&f.Payout.ID, "payout", "", "only the payout with this `ID`")
 	flags.StringVar(&f.Payout.Kind, "kind", "", "the payout's `KIND`, if several kinds have this ID")
-	flags.StringVar(&f.since, "since", "", "from this `TIME` on: a date (UTC), an RFC 3339 time, or an age such as 24h")
-	flags.StringVar(&f.until, "until", "", "up to this `TIME`, which is left out")
+	flags.Func("since", "only receipts from this day or `TIME` on", momentInto(&f.Since))
+	flags.Func("until", "only receipts before this day or `TIME`", momentInto(&f.Until))
 	flags.StringVar(&f.extends, "extends", "", "add the proof that the log extends the auditor's checkpoint in `FILE`")
 	flags.BoolVar(&f.NoPolicies, "no-policies", false, "leave out the policies, which may name other recipients")
 	flags.BoolVar(&f.AsArchived, "as-archived", false, "export what is archived, while the ledger is lost or down")
@@ -65,16 +63,10 @@ DIR must be empty or absent. A bundle holds personal data.`,
 }
 
 func (f *exportFlags) complete(cmd *cobra.Command) error {
-	switch {
-	case f.out == "":
+	if f.out == "" {
 		return usageError(cmd, errors.New("name a new folder with --out DIR"))
-	case cmd.Flags().Changed("payout") && f.Payout.ID == "": // an unset variable must not export everyone
-		return errors.New("--payout is empty; name the payout, or leave the flag out to export the whole log")
 	}
-	var sinceErr, untilErr error
-	f.Since, sinceErr = exportTime("--since", f.since)
-	f.Until, untilErr = exportTime("--until", f.until)
-	if err := cmp.Or(sinceErr, untilErr); err != nil || f.extends == "" {
+	if err := refuseBlank(cmd, "payout", "extends"); err != nil || f.extends == "" {
 		return err
 	}
 	signed, err := readAuditFile(f.extends)
@@ -87,21 +79,6 @@ func (f *exportFlags) complete(cmd *cobra.Command) error {
 	}
 	f.Extends = checkpoint.Size
 	return nil
-}
-
-func exportTime(flag, value string) (time.Time, error) {
-	if value == "" {
-		return time.Time{}, nil
-	}
-	if age, err := time.ParseDuration(value); err == nil && age >= 0 {
-		return time.Now().Add(-age), nil
-	}
-	for _, layout := range []string{time.DateOnly, time.RFC3339} {
-		if t, err := time.Parse(layout, value); err == nil {
-			return t, nil
-		}
-	}
-	return time.Time{}, fmt.Errorf("%s: %q is not a time; write 2026-01-31, 2026-01-31T09:00:00Z or 24h", flag, value)
 }
 
 func describeExport(cmd *cobra.Command, dir string, asJSON bool) error {
@@ -120,11 +97,7 @@ func describeExport(cmd *cobra.Command, dir string, asJSON bool) error {
 	if asJSON {
 		return printJSON(cmd, map[string]any{"folder": dir, "scope": contents.Scope, "entries": contents.Entries, "ledger": claims.Ledger})
 	}
-	cfg, err := loadConfig(cmd)
-	if err != nil {
-		return err
-	}
-	printf(cmd, "Exported %d receipts to %s. To check them:\n  payonce receipts verify --keys %s --replay %s\n",
-		contents.Entries, text.Safe(dir), text.ShellWord(cfg.PublicKeys), text.ShellWord(dir))
+	printf(cmd, "Exported %d receipts to %s. To check them:\n  payonce receipts verify --keys keys/public.jwks --replay %s\n",
+		contents.Entries, text.Safe(dir), text.ShellWord(dir))
 	return nil
 }

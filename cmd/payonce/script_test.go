@@ -29,7 +29,10 @@ func TestScript(t *testing.T) {
 			env.Setenv("REPO", testenv.Root(t))
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"exits":        exits,
+			"await-answer": awaitAnswer, "pay-for-receipt": payForReceipt, "load-jwk": loadJWK, "nowhere-in": nowhereIn,
+		},
 	})
 }
 

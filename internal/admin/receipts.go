@@ -21,6 +21,7 @@ func (s *Server) routeReceipts() {
 		return timeline{entries}, err
 	})
 	s.route("POST /v1/receipts/export", s.export)
+	post(s, "POST /v1/receipts/erase", s.desk.Erase)
 }
 
 // A watchedWriter knows whether its answer has begun.
@@ -75,4 +76,9 @@ func (c *Client) Export(ctx context.Context, request desk.Export, dir string, pr
 	}
 	defer answer.Close() //nolint:errcheck // It was only read.
 	return bundle.Unpack(answer, dir, progress)
+}
+
+// Erase removes a recipient's personal data.
+func (c *Client) Erase(ctx context.Context, erasure desk.Erasure) (*desk.Erased, error) {
+	return call[desk.Erased](ctx, c, http.MethodPost, "/v1/receipts/erase", erasure)
 }

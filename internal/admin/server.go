@@ -35,6 +35,7 @@ func NewServer(d *desk.Desk, log *slog.Logger) *Server {
 	s.routeHalts()
 	s.routeCounts()
 	s.routeReceipts()
+	s.routeKeys()
 	return s
 }
 

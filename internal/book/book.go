@@ -21,6 +21,8 @@ import (
 type Book struct {
 	Ledger    ledger.Ledger
 	Namespace string
+	// OnRevoked, if set, may find a new key just before the revoked one fails an update.
+	OnRevoked func()
 
 	signer func() *receipts.Signer
 	// switches is the last seen copy of the record that every commit expects.

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/payonce/payonce/internal/payout"
+	"github.com/payonce/payonce/receipts"
 )
 
 // Switches are the namespace's stops. Every commit expects this record, so a
@@ -48,6 +49,40 @@ func within(scope, value string) bool {
 func (s *Switches) IsRevoked(keyID string) bool {
 	_, revoked := s.Revoked[keyID]
 	return revoked
+}
+
+// KeyRevoked is the reason of the operator receipt that revokes the key in its
+// "kid" detail. The receipt's own position is the size that the revocation names.
+const KeyRevoked = "key_revoked"
+
+// Revoke notes the log size from which a key counts for nothing.
+func (s *Switches) Revoke(keyID string, logSize int64) {
+	if s.Revoked == nil {
+		s.Revoked = map[string]int64{}
+	}
+	s.Revoked[keyID] = logSize
+}
+
+// signerUnder returns the key to sign with, and ErrRevoked if there is none.
+func (b *Book) signerUnder(s *Switches) (*receipts.Signer, error) {
+	signer := b.signer()
+	if s.IsRevoked(signer.KeyID()) && b.OnRevoked != nil {
+		b.OnRevoked()
+		signer = b.signer()
+	}
+	if s.IsRevoked(signer.KeyID()) {
+		return signer, ErrRevoked
+	}
+	return signer, nil
+}
+
+// CheckKey returns ErrRevoked if the ledger refuses this process's key.
+func (b *Book) CheckKey(ctx context.Context) error {
+	switches, err := b.Switches(ctx)
+	if err == nil {
+		_, err = b.signerUnder(switches)
+	}
+	return err
 }
 
 // Switches reads the current switches.

@@ -38,13 +38,13 @@ type Tx struct {
 
 func newTx(ctx context.Context, b *Book, status ledger.Status, known map[string]ledger.Record) *Tx {
 	tx := &Tx{
-		Now: b.Now(), Status: status, ctx: ctx, book: b, signer: b.signer(), known: known,
+		Now: b.Now(), Status: status, ctx: ctx, book: b, known: known,
 		expected: map[string]struct{}{}, written: map[string]int{}, payouts: map[payout.Lock]*tracked{},
 	}
 	tx.Get(switchesKey, &tx.Switches)
-	if tx.Switches.IsRevoked(tx.signer.KeyID()) {
-		tx.Fail(ErrRevoked)
-	}
+	var err error
+	tx.signer, err = b.signerUnder(&tx.Switches)
+	tx.Fail(err)
 	return tx
 }
 

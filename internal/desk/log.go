@@ -65,12 +65,8 @@ func (d *Desk) publicKeys() ([]byte, *receipts.KeySet, error) {
 
 // flush archives all that is committed, and returns the size of the log.
 func (d *Desk) flush(ctx context.Context) (int64, error) {
-	switches, err := d.book.Switches(ctx)
-	if err != nil {
+	if err := d.book.CheckKey(ctx); err != nil {
 		return 0, err
-	}
-	if switches.IsRevoked(d.keys.Key().ID) {
-		return 0, book.ErrRevoked
 	}
 	return d.archiver.Flush(ctx)
 }

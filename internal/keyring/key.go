@@ -46,11 +46,16 @@ type privateJWK struct {
 }
 
 func generate(roles []receipts.Role, agent string) (*Key, error) {
-	_, private, err := ed25519.GenerateKey(nil)
-	if err != nil {
-		return nil, err
+	for {
+		_, private, err := ed25519.GenerateKey(nil)
+		if err != nil {
+			return nil, err
+		}
+		// On a command line, one id in 64 would be taken for a flag.
+		if key, err := newKey(private, roles, agent); err != nil || key.ID[0] != '-' {
+			return key, err
+		}
 	}
-	return newKey(private, roles, agent)
 }
 
 func newKey(private ed25519.PrivateKey, roles []receipts.Role, agent string) (*Key, error) {

@@ -12,6 +12,7 @@ import (
 type Ring struct {
 	path      string
 	current   atomic.Pointer[Key]
+	check     func(*Key) error
 	reloading sync.Mutex // keeps a slow read of the old file from undoing a newer one
 }
 
@@ -21,9 +22,16 @@ func Open(signingKeyPath string) (*Ring, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Ring{path: signingKeyPath}
+	r := &Ring{path: signingKeyPath, check: func(*Key) error { return nil }}
 	r.current.Store(key)
 	return r, nil
+}
+
+// Require checks the current key, and makes Reload refuse any that fails the
+// same check. Call it before the ring is shared.
+func (r *Ring) Require(check func(*Key) error) error {
+	r.check = check
+	return check(r.Key())
 }
 
 // Key returns the current key, which stays the same even if the file changes.
@@ -41,6 +49,9 @@ func (r *Ring) Reload() (changed bool, err error) {
 	r.reloading.Lock()
 	defer r.reloading.Unlock()
 	key, err := readKey(r.path)
+	if err == nil {
+		err = r.check(key)
+	}
 	if err != nil {
 		return false, err
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/payonce/payonce/internal/archive"
-	"github.com/payonce/payonce/internal/book"
 	"github.com/payonce/payonce/internal/config"
 	"github.com/payonce/payonce/internal/ledger"
 )
@@ -84,11 +83,12 @@ func (s *Sidecar) startArchiving() {
 		Name: "payonce_archive_standby", Help: "1 while the ledger's log goes to another archive than this control's.",
 	})
 	s.metrics.Registry.MustRegister(standby)
+	s.repeat("enforce the key set", reloadInterval, func(ctx context.Context) (bool, error) { return false, s.desk.EnforceKeySet(ctx) })
 	standingBy := false
 	s.repeat("archive the log", s.config.Archive.Interval, func(ctx context.Context) (bool, error) {
 		err := s.syncArchive(ctx)
 		if !errors.Is(err, archive.ErrElsewhere) {
-			standingBy = standingBy && err != nil
+			standingBy = false
 			standby.Set(0)
 			return false, err
 		}
@@ -106,12 +106,8 @@ func (s *Sidecar) syncArchive(ctx context.Context) error {
 	if err := s.archiver.Compare(ctx, time.Minute); err != nil {
 		return err
 	}
-	switches, err := s.book.Switches(ctx)
-	if err != nil {
+	if err := s.book.CheckKey(ctx); err != nil {
 		return err
-	}
-	if switches.IsRevoked(s.keys.Key().ID) {
-		return book.ErrRevoked
 	}
 	return s.archiver.Sync(ctx)
 }

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-
-	"github.com/payonce/payonce/internal/book"
 )
 
 func (s *Sidecar) health() http.Handler {
@@ -41,12 +39,8 @@ func (s *Sidecar) Ready(ctx context.Context) error {
 	if err := s.compared(ctx); err != nil {
 		return err
 	}
-	switches, err := s.book.Switches(ctx)
-	if err != nil {
+	if err := s.book.CheckKey(ctx); err != nil {
 		return err
-	}
-	if switches.IsRevoked(s.keys.Signer().KeyID()) {
-		return book.ErrRevoked
 	}
 	if backlog := status.LogSize - status.LogStart; backlog >= int64(s.config.Ledger.MaxBacklog) {
 		return fmt.Errorf("%d receipts are waiting to be archived, and ledger.max_backlog is %d; see why control is not archiving",

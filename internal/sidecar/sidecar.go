@@ -110,15 +110,20 @@ func (s *Sidecar) openKeys() (err error) {
 	if s.keys, err = keyring.Open(s.config.SigningKey); err != nil {
 		return err
 	}
+	return s.keys.Require(s.checkKey)
+}
+
+// checkKey keeps out a key whose receipts no verifier would accept from this process.
+func (s *Sidecar) checkKey(key *keyring.Key) error {
 	needed := map[receipts.Role]bool{
 		receipts.RoleGate: s.config.RunsGate(), receipts.RoleOperator: s.config.RunsControl(), receipts.RoleLog: s.config.RunsControl(),
 	}
 	for role, need := range needed {
-		if need && !s.keys.Has(role) {
+		if need && !key.Has(role) {
 			return fmt.Errorf("%s lacks the %s role, which role: %s needs; use a key that has it", s.config.SigningKey, role, s.config.Role)
 		}
 	}
-	if bound := s.keys.Key().Agent; s.config.RunsGate() && bound != "" && bound != s.config.Agent {
+	if bound := key.Agent; s.config.RunsGate() && bound != "" && bound != s.config.Agent {
 		return fmt.Errorf("%s speaks for the agent %q, not %q; use this agent's own key", s.config.SigningKey, bound, s.config.Agent)
 	}
 	return nil
@@ -144,6 +149,8 @@ func (s *Sidecar) openBook(ctx context.Context, opts Options) error {
 		return errors.Join(err, l.Close())
 	}
 	s.book = book.New(guarded, s.config.Ledger.Namespace, func() *receipts.Signer { return s.keys.Signer() })
+	// Its successor is often in the file already. The periodic reload reports a failure.
+	s.book.OnRevoked = func() { _, _ = s.keys.Reload() }
 	return nil
 }
 

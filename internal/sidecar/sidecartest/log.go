@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/payonce/payonce/internal/audit"
 	"github.com/payonce/payonce/internal/ledger"
 	"github.com/payonce/payonce/receipts"
 )
@@ -96,20 +97,18 @@ func (s *Stack) Receipts() []Receipt {
 	return all
 }
 
-// audit checks what every test must leave: a log whose chains hold, and a
+// audit checks what every test must leave: a log that keeps the verifier's rules, and a
 // receipt for each request that the bank got.
 func (s *Stack) audit() {
 	if s.Unaudited || s.Node == nil || s.t.Failed() {
 		return
 	}
-	latest := map[string]string{}
+	history := audit.NewHistory()
 	sends := 0
 	for i, r := range s.Receipts() {
-		if r.Lock != "" && r.Prev != latest[r.Lock] && r.Reason != "rebuilt" {
-			s.t.Errorf("entry %d does not name the previous change of %s", i, r.Lock)
-		}
-		if r.Change > 0 {
-			latest[r.Lock] = receipts.Digest([]byte(r.Receipt))
+		if err := history.Next(r.Claims, r.Receipt); err != nil {
+			s.t.Errorf("entry %d of %s: %v", i, r.Lock, err)
+			return
 		}
 		if r.Decision == receipts.Allow && r.Change > 0 || r.Type == receipts.TypeOperator {
 			sends++

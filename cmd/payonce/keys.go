@@ -1,0 +1,153 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/payonce/payonce/internal/desk"
+	"github.com/payonce/payonce/internal/rekey"
+)
+
+func init() {
+	registerUnder("keys", newKeysRotateCommand)
+	registerUnder("keys", newKeysIssueCommand)
+	registerUnder("keys", newKeysRevokeCommand)
+	registerUnder("keys", newKeysRecordCommand)
+	registerUnder("keys", newKeysListCommand)
+}
+
+// withKeys makes the RunE of a command that works on a set-up's keys, and prints its result.
+func withKeys[T any](cmd *cobra.Command, run func(site rekey.Site, args []string) (T, error), show func(rekey.Site, T) error) *cobra.Command {
+	dir := cmd.Flags().String("dir", "", "work on the key files in `DIR` alone, with no config and no ledger")
+	root := cmd.Flags().String("root-key", "", "the root key's `FILE`, if it is not beside the key set")
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := refuseBlank(cmd, "dir", "root-key"); err != nil {
+			return err
+		}
+		site := rekey.In(*dir)
+		if *dir == "" {
+			cfg, err := loadConfig(cmd)
+			if err != nil {
+				return err
+			}
+			site = rekey.Of(cfg)
+		}
+		site.Root = cmp.Or(*root, site.Root)
+		result, err := run(site, args)
+		switch {
+		case errors.Is(err, rekey.ErrUnpublished):
+			return checkFailed(err)
+		case err != nil:
+			return asRefusal(err)
+		case *asJSON:
+			return printJSON(cmd, result)
+		}
+		return show(site, result)
+	}
+	return cmd
+}
+
+func keyReason(cmd *cobra.Command) func() string {
+	reason := cmd.Flags().String("reason", "", "why, as `TEXT` for the signed receipt")
+	return func() string { return cmp.Or(strings.TrimSpace(*reason), "no reason was given") }
+}
+
+func showAdded(cmd *cobra.Command) func(rekey.Site, *rekey.Added) error {
+	return func(site rekey.Site, added *rekey.Added) error {
+		return rekey.PrintAdded(cmd.OutOrStdout(), added, site.Public)
+	}
+}
+
+func newKeysRotateCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "rotate",
+		Short: "Replace a signing key, with no restart",
+		Long: `Adds a new key to the key set and puts it in the old one's file. A payonce that
+runs here signs with it at once. The old key stays valid until it is revoked.`,
+		Example: `  payonce keys rotate
+  payonce keys rotate --dir keys --key keys/treasury-agent.jwk`,
+	}
+	reason := keyReason(cmd)
+	key := cmd.Flags().String("key", "", "replace the key in `FILE`, not the config's signing_key")
+	return withKeys(cmd, func(site rekey.Site, _ []string) (*rekey.Added, error) {
+		if err := refuseBlank(cmd, "key"); err != nil {
+			return nil, err
+		}
+		site.Signing = cmp.Or(*key, site.Signing)
+		return site.Rotate(cmd.Context(), reason())
+	}, showAdded(cmd))
+}
+
+func newKeysIssueCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "issue (--agent NAME | --control) --out FILE",
+		Short: "Make a key for one agent's gate, or for control",
+		Long:  "Adds a key to the key set, and writes its private half to a new file.",
+		Example: `  payonce keys issue --agent treasury-agent --out keys/treasury-agent.jwk
+  payonce keys issue --control --out keys/control.jwk`,
+	}
+	reason := keyReason(cmd)
+	agent := cmd.Flags().String("agent", "", "a gate key that speaks only for the agent `NAME`")
+	control := cmd.Flags().Bool("control", false, "a key with the operator and log roles")
+	out := cmd.Flags().String("out", "", "write the private key to `FILE`")
+	return withKeys(cmd, func(site rekey.Site, _ []string) (*rekey.Added, error) {
+		name := strings.TrimSpace(*agent)
+		if (name != "") == *control || *out == "" {
+			return nil, usageError(cmd, errors.New("give --out FILE, and either --agent NAME or --control"))
+		}
+		return site.Issue(cmd.Context(), *out, name, reason())
+	}, showAdded(cmd))
+}
+
+func newKeysRevokeCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "revoke KID",
+		Short: "Refuse a key from now on, everywhere",
+		Long: `Makes the ledger refuse a key, and names that log size in the key set. Its older
+receipts stay valid in a bundle. The signing key is rotated first. If the command
+is interrupted, run it again.
+
+Without the root key it does the ledger's step, prints the other, and exits with 1.`,
+		Example: `  payonce keys revoke KID --reason "incident 4711"
+  payonce keys revoke KID --dir keys --log-size 1234`,
+		Args: cobra.ExactArgs(1),
+	}
+	reason := keyReason(cmd)
+	size := cmd.Flags().Int64("log-size", 0, "only write this `SIZE` into the key set; it can move a revocation back, never forward")
+	return withKeys(cmd, func(site rekey.Site, args []string) (*rekey.Revoked, error) {
+		if cmd.Flags().Changed("log-size") {
+			return site.Publish(args[0], *size)
+		}
+		return site.Revoke(cmd.Context(), args[0], reason())
+	}, func(site rekey.Site, r *rekey.Revoked) error {
+		return rekey.PrintRevoked(cmd.OutOrStdout(), r, site.Public)
+	})
+}
+
+func newKeysRecordCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "record KID",
+		Short:   "Sign the receipt for a key that was added offline",
+		Example: `  payonce keys record KID --replaces OLD --reason "yearly rotation"`,
+		Args:    cobra.ExactArgs(1),
+	}
+	reason := keyReason(cmd)
+	replaces := cmd.Flags().String("replaces", "", "the `KID` of the key that it replaces")
+	return withKeys(cmd, func(site rekey.Site, args []string) (*desk.KeyStatus, error) {
+		return site.Record(cmd.Context(), desk.KeyChange{KeyID: args[0], Replaces: *replaces, Reason: reason()})
+	}, func(rekey.Site, *desk.KeyStatus) error {
+		_, err := fmt.Fprintln(cmd.OutOrStdout(), "The key is recorded in the log.")
+		return err
+	})
+}
+
+func newKeysListCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "list", Short: "List the keys, with their roles and revocations", Example: "  payonce keys list --json"}
+	return withKeys(cmd, func(site rekey.Site, _ []string) ([]rekey.Listed, error) { return site.List(cmd.Context()) },
+		func(_ rekey.Site, keys []rekey.Listed) error { return rekey.PrintList(cmd.OutOrStdout(), keys) })
+}

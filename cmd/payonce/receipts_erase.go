@@ -1,0 +1,41 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/payonce/payonce/internal/admin"
+	"github.com/payonce/payonce/internal/desk"
+	"github.com/payonce/payonce/internal/render"
+)
+
+func init() { registerUnder("receipts", newReceiptsEraseCommand) }
+
+func newReceiptsEraseCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "erase --recipient RECIPIENT --reason TEXT",
+		Short: "Erase a recipient's personal data",
+		Long: `Removes a recipient from the archive's attachments and from the ledger's settled
+records, for good, and says what must remain. Receipts stay and still verify, but
+those decisions can no longer be replayed. No payout becomes payable again.`,
+		Example: `  payonce receipts erase --recipient acct_123 --reason "request 4711" --dry-run`,
+	}
+	var erasure desk.Erasure
+	cmd.Flags().StringVar(&erasure.Recipient, "recipient", "", "the `RECIPIENT`, spelled as in the payouts")
+	cmd.Flags().BoolVar(&erasure.DryRun, "dry-run", false, "only count")
+	reasonFlag(cmd, &erasure.Reason)
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = withAdmin(func(cmd *cobra.Command, client *admin.Client, _ []string) error {
+		if err := needReason(erasure.Reason); err != nil {
+			return err
+		}
+		erased, err := client.Erase(cmd.Context(), erasure)
+		if err != nil {
+			return err
+		}
+		if *asJSON {
+			return printJSON(cmd, erased)
+		}
+		return render.Erased(cmd.OutOrStdout(), erased)
+	})
+	return cmd
+}
