@@ -251,6 +251,9 @@ func (d *decision) allow(tx *book.Tx, reason payout.Reason) {
 			receipt = jws
 		}
 	}
+	if d.call.Batch && reason != payout.ReasonSameKeyRetry {
+		settle.OpenBatch(tx, send)
+	}
 	d.maySend = true
 	d.answer = &answer{
 		stamp:  stamp{receipts.Allow, reason, receipt},
@@ -289,7 +292,7 @@ func (d *decision) deny(tx *book.Tx, reason payout.Reason, m *member, detail str
 		detail = "No item of the batch was sent. " + detail
 	}
 	r := refusal{stamp: stamp{decision: receipts.Deny, reason: reason}, detail: detail, payoutID: m.ID}
-	r.about(m.record, d.terms, tx.Now)
+	r.about(m.record, d.termsOf(m), tx.Now)
 	if reason == payout.ReasonProviderDown {
 		r.retryAfter = d.on.Breaker.Wait()
 	}

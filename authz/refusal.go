@@ -78,15 +78,20 @@ type refusal struct {
 	payoutID   string
 	record     *payout.Record
 	retryAfter time.Duration
+	noReply    bool // the call was allowed, and the provider did not answer
 }
 
 // about adds what is known of the payout, and advice that fits it.
 func (r *refusal) about(record *payout.Record, terms payout.Terms, now payout.Instant) {
 	r.record = record
 	if r.reason == payout.ReasonOutcomeUnknown && record.CanResend(terms, now) {
+		how := "without a key"
+		if key := record.Issue.Call.Key; key != "" {
+			how = "with the key " + quote(key)
+		}
 		r.guidance = guidance{
 			http.StatusForbidden, payout.NextRetrySameKey,
-			"Do not pay it again under another key or id; make the original call again with the key " + quote(record.Issue.Call.Key) + ".",
+			"Do not pay it again under another key or id; make the original call again " + how + ".",
 		}
 	}
 }
@@ -165,7 +170,7 @@ func (r *refusal) reply(on *rail.Rail) *provider.Reply {
 	retry := g.status == http.StatusConflict || g.status >= http.StatusInternalServerError
 	reply, shaped := provider.Reply{}, false
 	if on != nil {
-		reply, shaped = on.Profile().Refusal(provider.Refusal{Status: g.status, Reason: code, Message: r.message(), Retry: retry})
+		reply, shaped = on.Profile().Refusal(provider.Refusal{Status: g.status, Reason: code, Message: r.message(), Retry: retry, NoReply: r.noReply})
 	}
 	if !shaped {
 		p := problem{

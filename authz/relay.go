@@ -77,6 +77,7 @@ func noReply(t *ticket, err error) *provider.Reply {
 		code:     string(payout.ReasonOutcomeUnknown),
 		detail:   "No reply came from the provider, so the call may or may not have taken effect.",
 		guidance: guidanceNoReply,
+		noReply:  true,
 	}
 	timeout, isNetError := errors.AsType[net.Error](err)
 	switch {

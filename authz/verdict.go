@@ -2,6 +2,7 @@ package authz
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/payonce/payonce/internal/book"
@@ -105,7 +106,7 @@ func (d *decision) evaluate(ctx context.Context, p *policy.Policy, m *member) *v
 // judge asks the policy about each member. If that stops the call, it stages
 // the denial or the escalation.
 func (d *decision) judge(tx *book.Tx) (stopped bool, err error) {
-	var waiting []*member
+	var waiting, denied []*member
 	for _, m := range d.members {
 		v := d.evaluate(tx.Context(), d.policy, m)
 		m.verdict = v
@@ -117,16 +118,41 @@ func (d *decision) judge(tx *book.Tx) (stopped bool, err error) {
 			}
 		}
 		if decided == receipts.Deny || !v.Allow {
-			return true, d.deny(tx, payout.ReasonPolicy, m, v.denial())
+			denied = append(denied, m)
+			continue
 		}
 		if m.AmountUnknown && len(v.budgets) > 0 {
 			return true, d.deny(tx, payout.ReasonOverBudget, m, "The call must state its amount, so that it can be charged to a budget.")
 		}
 	}
-	if len(waiting) == 0 {
-		return false, nil
+	switch {
+	case len(denied) > 0:
+		return true, d.denyByPolicy(tx, denied)
+	case len(waiting) > 0:
+		return true, d.escalate(tx, waiting)
 	}
-	return true, d.escalate(tx, waiting)
+	return false, nil
+}
+
+// maxDenialsNamed bounds the items of a batch that one refusal explains.
+const maxDenialsNamed = 20
+
+// denyByPolicy names each denied item of a batch, with its reasons and a
+// receipt of its own, so that the agent can send the rest.
+func (d *decision) denyByPolicy(tx *book.Tx, denied []*member) error {
+	if !d.call.Batch {
+		return d.deny(tx, payout.ReasonPolicy, denied[0], denied[0].verdict.denial())
+	}
+	named := denied[:min(len(denied), maxDenialsNamed)]
+	detail := fmt.Sprintf("Denied: %d of %d.", len(denied), len(d.members))
+	for _, m := range named {
+		detail += " Payout " + quote(m.ID) + ": " + m.verdict.denial()
+	}
+	err := d.deny(tx, payout.ReasonPolicy, named[0], detail)
+	for _, m := range named[1:] {
+		d.sign(tx, m, d.claims(m, receipts.Deny, payout.ReasonPolicy), "")
+	}
+	return err
 }
 
 // approvals returns the digests of the receipts that approve a member's call,

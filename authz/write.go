@@ -11,7 +11,11 @@ import (
 // but it passes the halts and the policy, and gets its receipt.
 func (d *decision) stageWrite(tx *book.Tx) error {
 	m := d.members[0]
+	m.record = nil
 	d.describe(tx, m)
+	if sent := d.sentAlready(tx); sent != nil {
+		return d.denyStep(tx, m, sent)
+	}
 	if tx.Switches.Halting(&m.call) != nil {
 		return d.deny(tx, payout.ReasonHalted, m, haltedDetail)
 	}

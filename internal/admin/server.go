@@ -33,6 +33,7 @@ func NewServer(d *desk.Desk, log *slog.Logger) *Server {
 	s.routePayouts()
 	s.routeActions()
 	s.routeHalts()
+	s.routeBatches()
 	s.routeCounts()
 	s.routeReceipts()
 	s.routeKeys()

@@ -46,6 +46,7 @@ type Reply struct {
 // A Link says which payout a provider's object was made for.
 type Link struct {
 	PayoutID string `cbor:"1,keyasint"`
+	Unique   string `cbor:"2,keyasint,omitempty"` // a step that repeats it gets the same object
 }
 
 // Read decodes one record, and reports whether it exists.

@@ -9,14 +9,16 @@ import (
 
 	"github.com/payonce/payonce/internal/book"
 	"github.com/payonce/payonce/internal/payout"
+	"github.com/payonce/payonce/internal/provider/profile"
 	"github.com/payonce/payonce/internal/rail"
 	"github.com/payonce/payonce/internal/settle"
 )
 
 const (
 	// payoutsPerRound bounds a round's memory. Its payouts share the
-	// provider's listings, so a larger round makes fewer requests.
-	payoutsPerRound = 2000
+	// provider's listings, so it has room for the largest batch.
+	payoutsPerRound = profile.MaxBatchItems
+	payoutsPerRead  = 500
 	// roundSeconds of the provider's rate limit go into one round, so that a
 	// provider that needs a request for each payout still ends it in time.
 	roundSeconds = 40
@@ -58,24 +60,30 @@ func (p *Poller) Poll(ctx context.Context) (more bool, err error) {
 // due returns the payouts to look at. Unresolved ones go first; settled ones
 // get the room that is left.
 func (p *Poller) due(ctx context.Context) (due []*payout.Record, full bool, err error) {
-	b, room := p.settler.Book, min(1+int(p.on.LookupRate()*roundSeconds), payoutsPerRound)
-	seen := map[payout.Lock]bool{}
+	b, maxReadings := p.settler.Book, 1+int(p.on.LookupRate()*roundSeconds)
+	now, seen, readings := b.Now(), map[payout.Lock]bool{}, map[string]bool{}
 	for _, index := range []string{book.DueIndex(p.on.Name()), book.WatchIndex(p.on.Name())} {
-		stored, err := b.Indexed(ctx, index, b.Now(), 0, room)
-		if err != nil {
-			return nil, false, err
-		}
-		for _, s := range stored {
-			if !seen[s.Lock] {
-				seen[s.Lock] = true
-				due = append(due, s.Record)
+		for offset, more := 0, true; more; offset += payoutsPerRead {
+			stored, err := b.Indexed(ctx, index, now, offset, payoutsPerRead)
+			if err != nil {
+				return nil, false, err
 			}
-		}
-		if room -= len(stored); room == 0 {
-			break
+			for _, s := range stored {
+				if seen[s.Lock] {
+					continue
+				}
+				if s.Issue != nil {
+					readings[p.on.Reading(s.Issue.Call.Action, settle.Query(s.Record))] = true
+				}
+				if len(due) == payoutsPerRound || len(readings) > maxReadings {
+					return due, true, nil
+				}
+				seen[s.Lock], due = true, append(due, s.Record)
+			}
+			more = len(stored) == payoutsPerRead
 		}
 	}
-	return due, room == 0, nil
+	return due, false, nil
 }
 
 func (p *Poller) lease(ctx context.Context) (bool, error) {

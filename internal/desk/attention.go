@@ -19,11 +19,12 @@ const (
 	NeedReconciliation Need = "reconciliation" // only a person can tell its outcome
 	NeedApproval       Need = "approval"
 	NeedReturn         Need = "return"  // its payment was asked back, and has not come
+	NeedUnpaid         Need = "unpaid"  // it failed in a batch that was only partly paid
 	NeedUnknown        Need = "unknown" // it has been unknown for long
 )
 
 // Needs lists them in that order.
-var Needs = []Need{NeedDuplicate, NeedReconciliation, NeedApproval, NeedReturn, NeedUnknown}
+var Needs = []Need{NeedDuplicate, NeedReconciliation, NeedApproval, NeedReturn, NeedUnpaid, NeedUnknown}
 
 // longUnknown is how long retries and lookups get before a person is shown an
 // unknown payout.
@@ -34,6 +35,7 @@ type Task struct {
 	Payout
 	Need         Need      `json:"need"`
 	WaitingSince time.Time `json:"waiting_since"`
+	Batch        string    `json:"batch,omitempty"` // the partly paid batch that it is unpaid in
 }
 
 // An Agenda is what needs a person now. Its counts and sums cover all tasks,
@@ -61,20 +63,23 @@ func (d *Desk) Attention(ctx context.Context, limit int) (*Agenda, error) {
 	indexes := []string{
 		book.RequestsIndex, book.StateIndex(payout.Unknown), book.StateIndex(payout.NeedsReconciliation), book.AlarmsIndex, book.RecallsIndex,
 	}
-	err := d.book.EachAmong(ctx, indexes, func(s book.Stored) error {
-		need, since := needOf(s.Record, now)
-		if need == "" {
-			return nil
-		}
-		task := Task{d.View(s), need, since.Time()}
+	add := func(task Task) {
 		oldest.add(task)
 		agenda.Total++
-		agenda.Counts[need]++
+		agenda.Counts[task.Need]++
 		for _, amount := range task.stakes() {
 			atStake.add(Total{}, amount)
 		}
+	}
+	err := d.book.EachAmong(ctx, indexes, func(s book.Stored) error {
+		if need, since := needOf(s.Record, now); need != "" {
+			add(Task{Payout: d.View(s), Need: need, WaitingSince: since.Time()})
+		}
 		return nil
 	})
+	if err == nil {
+		err = d.unpaidTasks(ctx, now, add)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -38,6 +38,10 @@ type Call struct {
 	// Step, if set, asks the caller to remember that the reference in this
 	// call's reply belongs to Members[0].ID, and to say so through Options.Link.
 	Step string
+	// LeadsTo lists the kinds of payout that a step prepares. Steps with the
+	// same Unique, if it is set, get the same object from the provider.
+	LeadsTo []string
+	Unique  string
 
 	spec        *profile.Spec
 	action      *profile.Action // nil for a read or a login

@@ -95,12 +95,11 @@ func (c *Client) plan(action *profile.Action, queries []Query, findings []Findin
 	shared := map[string]*search{}
 	for i := range queries {
 		q := &queries[i]
-		listing, target := chooseListing(action, q)
+		listing, name := chooseListing(action, q)
 		if listing == nil {
 			findings[i].Err = ErrNoLookup
 			continue
 		}
-		name := fmt.Sprintf("%s %q", target, q.Account)
 		if shared[name] == nil {
 			shared[name] = &search{client: c, action: action, listing: listing}
 			searches = append(searches, shared[name])
@@ -109,6 +108,13 @@ func (c *Client) plan(action *profile.Action, queries []Query, findings []Findin
 		s.queries, s.findings = append(s.queries, q), append(s.findings, &findings[i])
 	}
 	return searches
+}
+
+// Reading names what Lookup would read for a query. Queries with the same
+// name cost no more requests than one; "" costs none.
+func (c *Client) Reading(action string, q Query) string {
+	_, name := chooseListing(c.spec.Actions[action], &q)
+	return name
 }
 
 func chooseListing(action *profile.Action, q *Query) (*profile.Listing, string) {
@@ -124,13 +130,13 @@ func chooseListing(action *profile.Action, q *Query) (*profile.Listing, string) 
 	})
 	if lookup.ByReference != "" && (!complete || time.Since(q.Since) > listedFor) {
 		if direct, ok := lookup.ByReference.URL(q.value); ok {
-			return &profile.Listing{Get: lookup.ByReference}, direct
+			return &profile.Listing{Get: lookup.ByReference}, fmt.Sprintf("%s %q", direct, q.Account)
 		}
 	}
 	if !complete {
 		return nil, ""
 	}
-	return &lookup.Listing, target
+	return &lookup.Listing, fmt.Sprintf("%s %q", target, q.Account)
 }
 
 func (s *search) fail(err error) {

@@ -4,6 +4,7 @@
 package provider
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"net/http"
@@ -104,6 +105,7 @@ type Refusal struct {
 	Status          int
 	Reason, Message string
 	Retry           bool // the same call may succeed shortly
+	NoReply         bool // it stands in for a reply that did not come
 }
 
 // Refusal puts r in the provider's own error shape. It reports false if the profile has none.
@@ -114,10 +116,13 @@ func (p *Profile) Refusal(r Refusal) (Reply, bool) {
 	}
 	shape := shapes.ErrorShape
 	if r.Retry {
-		// The status and headers of a final refusal would tell the SDK to give up.
-		if shape = (profile.ErrorShape{Body: shape.Body}); shapes.Retry != nil {
-			shape = *shapes.Retry
+		// A provider's "try again" says that nothing happened, which a lost reply must not.
+		special := shapes.Retry
+		if r.NoReply {
+			special = shapes.NoReply
 		}
+		// The status and headers of a final refusal would tell the SDK to give up.
+		shape = *cmp.Or(special, &profile.ErrorShape{Body: shape.Body})
 	}
 	body := strings.NewReplacer("{reason}", jsonEscape(r.Reason), "{message}", jsonEscape(r.Message)).Replace(shape.Body)
 	reply := jsonReply(r.Status, []byte(body))

@@ -117,9 +117,12 @@ func (r *reader) readSingle(ctx context.Context) error {
 	member.Args = r.Args
 	r.ArgsSHA256, r.Members, r.stampID = member.ArgsSHA256, []Member{member}, member.ID
 	if r.action.IsStep {
-		r.Step = r.Action
+		r.Step, r.LeadsTo = r.Action, r.action.LeadsTo
 	}
-	return nil
+	if r.action.Unique.In != "" {
+		r.Unique, err = r.text(r.action.Unique)
+	}
+	return err
 }
 
 func (r *reader) link(ctx context.Context) (string, error) {

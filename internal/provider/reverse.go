@@ -51,8 +51,9 @@ func (c *Client) Reversal(action string, q Query, amount *money.Amount) (*Call, 
 		call.Args = spec.Amount.With(call.Args, number)
 		call.setField(&out, spec.Amount, number)
 	}
-	if !call.isForm && out.Header.Get("Content-Type") == "" {
-		out.Header.Set("Content-Type", jsonType) // some providers want it even without a body
+	// Some providers want a content type even without a body.
+	if out.Header.Set("Content-Type", jsonType); call.isForm {
+		out.Header.Set("Content-Type", formType)
 	}
 	call.path, call.query, _ = strings.Cut(target, "?")
 	call.Target, call.header, call.body = call.method+" "+call.path, out.Header, out.Body

@@ -31,7 +31,7 @@ type Rail struct {
 type Set map[string]*Rail
 
 // Open makes a rail of each configured provider, and reports every problem at
-// once. A nil transport is the network.
+// once. A nil transport is the network. Without a book, no step is remembered.
 func Open(cfg *config.Config, b *book.Book, transport http.RoundTripper) (Set, error) {
 	set := Set{}
 	var problems []error
@@ -49,11 +49,13 @@ func open(p *config.Provider, b *book.Book, transport http.RoundTripper) (*Rail,
 	}
 	options := provider.Options{
 		Name: p.Name, URL: p.URL, Profile: profile, Timeout: p.Timeout, RateLimit: p.RateLimit, Transport: transport,
-		Link: func(ctx context.Context, step, reference string) (string, error) {
+	}
+	if b != nil {
+		options.Link = func(ctx context.Context, step, reference string) (string, error) {
 			var link book.Link
 			_, err := b.Read(ctx, book.LinkKey(p.Name, step, reference), &link)
 			return link.PayoutID, err
-		},
+		}
 	}
 	if !p.Credential.Secret.IsZero() {
 		options.Credential = p.Credential.Read
@@ -107,9 +109,12 @@ func (r *Rail) Terms(action string) payout.Terms {
 // AcceptsShort reports whether got is enough of what was asked, by the
 // configured threshold. With none, nothing is; nor is more, or another currency.
 func (r *Rail) AcceptsShort(asked, got money.Amount) bool {
-	percent, ok := new(big.Rat).SetString(r.Config.Partial.AcceptPercent)
-	if !ok || got.Currency != asked.Currency || got.Minor > asked.Minor || asked.Minor <= 0 {
-		return false
-	}
-	return big.NewRat(100*got.Minor, asked.Minor).Cmp(percent) >= 0
+	return got.Currency == asked.Currency && got.Minor <= asked.Minor && asked.Minor > 0 &&
+		r.AcceptsPercent(big.NewRat(100*got.Minor, asked.Minor))
+}
+
+// AcceptsPercent reports whether a paid share reaches the configured threshold.
+func (r *Rail) AcceptsPercent(paid *big.Rat) bool {
+	threshold, ok := new(big.Rat).SetString(r.Config.Partial.AcceptPercent)
+	return ok && paid.Cmp(threshold) >= 0
 }

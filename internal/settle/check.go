@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"hash/crc32"
+	"slices"
 	"time"
 
 	"github.com/payonce/payonce/internal/book"
@@ -63,6 +64,7 @@ func (s *Settler) Look(ctx context.Context, records []*payout.Record) []Observat
 		}
 		ctx, span := tracing.Start(ctx, "lookup")
 		for j, finding := range s.Rails[g.provider].Lookup(ctx, g.action, queries) {
+			finding.Items = s.withoutNamesakes(records[members[g][j]], finding.Items)
 			o := observe(finding)
 			seen[members[g][j]] = o
 			s.Metrics.Lookup(g.provider, o.Result)
@@ -71,6 +73,18 @@ func (s *Settler) Look(ctx context.Context, records []*payout.Record) []Observat
 		span.End(result == LookupFailed, "provider", g.provider, "result", result)
 	}
 	return seen
+}
+
+// withoutNamesakes drops the items of payouts whose ids differ from r's only in
+// letter case. A lookup folds case; a namespace need not.
+func (s *Settler) withoutNamesakes(r *payout.Record, items []payout.Item) []payout.Item {
+	if !s.Book.Ledger.Status().CaseSensitive {
+		return items
+	}
+	return slices.DeleteFunc(items, func(item payout.Item) bool {
+		tied := item.Key != "" && item.Key == r.Issue.ProviderKey || item.Reference != "" && item.Reference == r.Issue.Reference
+		return !tied && item.ID != "" && payout.LockOf(r.Lock.Kind(), item.ID, true) != r.Lock
+	})
 }
 
 func observe(f provider.Finding) Observation {

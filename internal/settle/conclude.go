@@ -153,7 +153,7 @@ func (s *Settler) concludeWrite(ctx context.Context, send *Send, end *Ending) er
 			key := book.LinkKey(send.Rail.Name(), call.Step, claims.Reference)
 			// The first link stands: one object cannot serve two payouts.
 			if !tx.Get(key, new(book.Link)) {
-				tx.Put(key, book.Link{PayoutID: claims.PayoutID})
+				tx.Put(key, book.Link{PayoutID: claims.PayoutID, Unique: call.Unique})
 			}
 		}
 		tx.Sign(claims, evidence.attachment(""))

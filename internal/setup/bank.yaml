@@ -32,3 +32,4 @@ actions:
       get: /v1/payouts?reference={identity}
       items: $.data
       match: $.reference
+      paging: {style: cursor, param: starting_after, more: $.has_more}

@@ -26,6 +26,7 @@ func (s *Sidecar) startControl() error {
 	}
 	for name, on := range s.rails {
 		s.repeat("check payouts at "+name, pollInterval, control.NewPoller(settler, on).Poll)
+		s.repeat("review batches at "+name, pollInterval, func(ctx context.Context) (bool, error) { return settler.ReviewBatch(ctx, on) })
 	}
 	s.repeat("drop old replies", expiryInterval, func(ctx context.Context) (bool, error) {
 		n, err := s.book.Expire(ctx, s.config.LookalikeWindow, expiriesPerStep)

@@ -380,7 +380,7 @@ func TestStripeIsCountedByTheKindAndAccountsInUse(t *testing.T) {
 
 	transfer(s.Config.Providers["bank"].URL, "own", "Authorization", "Bearer "+setup.BankToken)
 	wantCounts(t, countAt(t, s, "", desk.Reconciliation{Since: time.Now().Add(-time.Hour)}), 2, 3, "duplicates own")
-	if r := countAt(t, s, "", desk.Reconciliation{Kind: "refund"}); len(r.Notes) != 1 || !strings.Contains(r.Notes[0], "--kind transfer") {
+	if r := countAt(t, s, "", desk.Reconciliation{Kind: "refund"}); len(r.Notes) != 1 || !strings.Contains(r.Notes[0], "--kind payout") {
 		t.Errorf("counting another kind gave the notes %q", r.Notes)
 	}
 }

@@ -74,6 +74,10 @@ func (c checker) profile() {
 		if s.Refusal.Retry != nil {
 			c.errorShape("refusal.retry", *s.Refusal.Retry)
 		}
+		if s.Refusal.NoReply != nil {
+			c.errorShape("refusal.no_reply", *s.Refusal.NoReply)
+			c.require(s.Refusal.NoReply.Status == 0, "refusal.no_reply.status", "a lost reply is always a 502 or 504; remove this")
+		}
 	}
 	c.require(len(s.Actions) > 0, "actions", "the profile guards nothing; describe at least one action")
 	for _, name := range slices.Sorted(maps.Keys(s.Writes)) {

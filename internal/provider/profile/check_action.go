@@ -55,6 +55,10 @@ func (c checker) call(path string, a *Action) {
 		c.require(len(a.When.Is) > 0, path+".when", "has no values; list them in `is`")
 	}
 	c.places(path+".identity", a.Identity, a, valueSources...)
+	if a.Unique.In != "" {
+		c.require(a.IsStep, path+".unique", "only a write that an action follows can have it; remove it")
+		c.place(path+".unique", a.Unique, a, callSources...)
+	}
 	c.oneField(path+".stamp.identity", a.Stamp.Identity)
 	c.oneField(path+".stamp.key", a.Stamp.Key)
 	if a.Stamp.Identity != nil {

@@ -84,7 +84,8 @@ func (s *Spec) completeAction(a *Action) {
 	}
 	orDefault(&a.MaxBodyBytes, DefaultMaxBodyBytes)
 	if a.Follows != nil && s.Writes[a.Follows.Step] != nil {
-		s.Writes[a.Follows.Step].IsStep = true
+		step := s.Writes[a.Follows.Step]
+		step.IsStep, step.LeadsTo = true, append(step.LeadsTo, a.Kind)
 	}
 	if m := a.Amount; m != nil {
 		m.Sources = append([]AmountSource{{At: m.At, Less: m.Less}}, m.Or...)
@@ -176,6 +177,9 @@ func (a *Action) collectPlaces() {
 	a.Places = slices.Concat(a.Places, a.Identity, a.Hints, placesIn(a.Fetch))
 	if a.Key != nil {
 		a.Places = append(a.Places, a.Key.At)
+	}
+	if a.Unique.In != "" {
+		a.Places = append(a.Places, a.Unique)
 	}
 	if a.When != nil {
 		a.Places = append(a.Places, a.When.At)

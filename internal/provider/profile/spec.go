@@ -69,9 +69,17 @@ type Spec struct {
 	Reads      []Route            `yaml:"reads"`
 	Writes     map[string]*Action `yaml:"writes"`
 	Actions    map[string]*Action `yaml:"actions"`
+	OpenAPI    OpenAPI            `yaml:"openapi"`
 
 	// Routed lists actions and writes in the order in which a call is tried against them.
 	Routed []*Action `yaml:"-"`
+}
+
+// OpenAPI records what the profile's author knows of the provider's spec. It
+// changes nothing at the gate.
+type OpenAPI struct {
+	Omits  []string `yaml:"omits"`  // headers that are documented elsewhere
+	Denied []Route  `yaml:"denied"` // ways to pay that stay unlisted on purpose
 }
 
 // Token describes the call that trades a credential for a short-lived token.
@@ -96,6 +104,7 @@ type ErrorShape struct {
 type Refusal struct {
 	ErrorShape `yaml:",inline"`
 	Retry      *ErrorShape `yaml:"retry"`
+	NoReply    *ErrorShape `yaml:"no_reply"`
 }
 
 // An Action is one kind of call that changes something at the provider.
@@ -109,6 +118,7 @@ type Action struct {
 	Fetch             []Template `yaml:"fetch"` // the first that the call can fill in is read
 	Follows           *Follows   `yaml:"follows"`
 	Identity          []Place    `yaml:"identity"`
+	Unique            Place      `yaml:"unique"` // of a step: calls that agree here make one object
 	Key               *Key       `yaml:"key"`
 	Amount            *Amount    `yaml:"amount"`
 	Currency          []Place    `yaml:"currency"`
@@ -124,6 +134,8 @@ type Action struct {
 	IsStep bool    `yaml:"-"` // a write that another action follows
 	Places []Place `yaml:"-"` // all that the action reads or writes in a call
 	Hints  []Place `yaml:"-"` // those whose values a lookup or a reversal needs later
+	// LeadsTo lists the kinds of the actions that follow a step.
+	LeadsTo []string `yaml:"-"`
 	// Meaning lists the places outside a member's own fields that say what it pays.
 	Meaning []Place `yaml:"-"`
 }

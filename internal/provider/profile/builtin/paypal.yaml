@@ -40,7 +40,7 @@ actions:
       handle: $.batch_header.payout_batch_id
       key: $.batch_header.sender_batch_header.sender_batch_id
       status: $.batch_header.batch_status
-      pending: [PENDING, PROCESSING, SUCCESS]
+      pending: [PENDING, PROCESSING, SUCCESS, CANCELED] # the lookup tells what became of each item
       failed: [DENIED]
     lookup:
       get: /v1/payments/payouts/{handle}?page_size=1000&total_required=true

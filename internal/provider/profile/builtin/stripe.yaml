@@ -24,6 +24,27 @@ refusal:
     status: 429
     headers: {Stripe-Should-Retry: "true"}
     body: '{"error":{"type":"invalid_request_error","code":"lock_timeout","message":"{reason}: {message}"}}'
+  no_reply:
+    headers: {Stripe-Should-Retry: "true"}
+    body: '{"error":{"type":"api_error","code":"{reason}","message":"{message}"}}'
+
+openapi:
+  omits: [Idempotency-Key]
+  denied:
+    - POST /v1/application_fees/{id}/refund
+    - POST /v1/application_fees/{id}/refunds
+    - POST /v1/charges/{charge}/refund
+    - POST /v1/charges/{charge}/refunds
+    - POST /v1/payment_intents/{intent}
+    - POST /v1/payment_intents/{intent}/apply_customer_balance
+    - POST /v1/payment_intents/{intent}/increment_authorization
+    - POST /v1/payment_records/{id}/report_refund
+    - POST /v1/tax/transactions/create_reversal
+    - POST /v1/terminal/readers/{reader}/refund_payment
+    - POST /v1/test_helpers/issuing/transactions/create_force_capture
+    - POST /v1/test_helpers/issuing/transactions/create_unlinked_refund
+    - POST /v1/treasury/inbound_transfers
+    - POST /v1/treasury/outbound_transfers
 
 reads:
   - GET /v1/balance
@@ -55,7 +76,7 @@ writes:
 
 actions:
   transfer.create:
-    kind: transfer
+    kind: payout # the payment to the seller, which another provider could also make
     route: POST /v1/transfers
     identity: *identity
     key: &key {at: "header:Idempotency-Key", checked_for: 24h}
@@ -76,7 +97,7 @@ actions:
       reply: {reference: $.id}
 
   payout.create:
-    kind: payout
+    kind: bank_payout # from the Stripe balance to its owner's bank
     route: POST /v1/payouts
     identity: *identity
     key: *key
@@ -237,7 +258,7 @@ actions:
       paid: [succeeded]
       pending: [processing]
       failed: [canceled]
-      absent: [requires_capture]
+      absent: [requires_capture, requires_action, requires_confirmation, requires_payment_method]
     lookup: {get: "/v1/payment_intents/{path:intent}"}
     reverse: *refund_intent
 

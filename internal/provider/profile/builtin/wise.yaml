@@ -53,6 +53,7 @@ writes:
   transfer.create:
     route: ["POST /v1/transfers", "POST /{quarter:20##Q#}/transfers"]
     identity: ["body:$.details.reference", "header:Payout-Id"]
+    unique: "body:$.customerTransactionId"
     reply: {reference: $.id}
 
 actions:

@@ -1,0 +1,64 @@
+package authz
+
+import (
+	"github.com/payonce/payonce/internal/book"
+	"github.com/payonce/payonce/internal/payout"
+	"github.com/payonce/payonce/internal/provider"
+)
+
+// stepReasons say why a payout in each state cannot be prepared again.
+var stepReasons = map[payout.State]payout.Reason{
+	payout.InFlight: payout.ReasonInFlight,
+	payout.Unknown:  payout.ReasonOutcomeUnknown,
+	payout.Pending:  payout.ReasonAlreadySent,
+	payout.Paid:     payout.ReasonAlreadySent,
+	payout.Reversed: payout.ReasonReversed,
+}
+
+// sentAlready returns the payout that a step would prepare a second payment
+// for, if there is one. The lock at the step that moves the money is what
+// prevents that payment; this spares the agent an object that it cannot use.
+func (d *decision) sentAlready(tx *book.Tx) *payout.Record {
+	for _, kind := range d.call.LeadsTo {
+		id := d.call.Members[0].ID
+		lock := payout.LockOf(kind, id, tx.Status.CaseSensitive)
+		tx.FetchPayouts(lock)
+		r := tx.Payout(lock, id)
+		if d.settler.Age(tx, r); !r.State.Free() && !d.repeatsStep(tx, r) {
+			return r
+		}
+	}
+	return nil
+}
+
+// repeatsStep reports whether the call can only return the object that r was sent for.
+func (d *decision) repeatsStep(tx *book.Tx, r *payout.Record) bool {
+	sent := &r.Issue.Call
+	if d.call.Unique == "" || sent.Provider != d.on.Name() {
+		return false
+	}
+	var link book.Link
+	key := book.LinkKey(sent.Provider, d.call.Step, sent.Key)
+	tx.Fetch(key)
+	return tx.Get(key, &link) && link.Unique == d.call.Unique
+}
+
+func (d *decision) denyStep(tx *book.Tx, m *member, sent *payout.Record) error {
+	m.ID, m.record = d.call.Members[0].ID, sent
+	if !d.checked && len(d.unknown()) > 0 {
+		return errAskProvider
+	}
+	reason, ok := stepReasons[sent.State]
+	if !ok {
+		reason = payout.ReasonNeedsReconciliation
+	}
+	return d.deny(tx, reason, m, explain(reason, sent))
+}
+
+// termsOf returns the terms that govern a member's record. A step has none of its own.
+func (d *decision) termsOf(m *member) payout.Terms {
+	if d.call.Class == provider.ClassWrite && m.record != nil {
+		return d.settler.Rails.TermsOf(m.record)
+	}
+	return d.terms
+}

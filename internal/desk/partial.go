@@ -1,0 +1,142 @@
+package desk
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/payonce/payonce/internal/book"
+	"github.com/payonce/payonce/internal/payout"
+	"github.com/payonce/payonce/internal/settle"
+	"github.com/payonce/payonce/receipts"
+)
+
+const (
+	// maxUnpaidNamed bounds the ids in a PartialBatch. The agenda has them all.
+	maxUnpaidNamed = 20
+	unpaidPerRead  = 500
+)
+
+// A PartialBatch is a batch in which some payouts failed.
+type PartialBatch struct {
+	ID       string       `json:"id"`
+	Provider string       `json:"provider"`
+	Handle   string       `json:"handle,omitempty"` // the provider's id for it
+	Verdict  book.Verdict `json:"verdict"`
+	Since    time.Time    `json:"since"`
+	Owner    string       `json:"owner,omitempty"`
+	Members  int          `json:"members"`
+	// Unpaid counts the failed members that have not been paid since.
+	Unpaid       int      `json:"unpaid"`
+	UnpaidTotals []Total  `json:"unpaid_totals"`
+	UnpaidIDs    []string `json:"unpaid_ids"` // the first of them
+}
+
+// PartialBatches returns the partly paid batches that wait for a person, oldest first.
+func (d *Desk) PartialBatches(ctx context.Context) ([]PartialBatch, error) {
+	if _, err := Authorize(ctx, Viewer); err != nil {
+		return nil, err
+	}
+	batches := []PartialBatch{}
+	err := d.eachEscalated(ctx, func(b *book.Batch) error {
+		view, err := d.viewBatch(ctx, b)
+		if view.Unpaid > 0 {
+			batches = append(batches, *view)
+		}
+		return err
+	})
+	return batches, err
+}
+
+// Acknowledge takes a partly paid batch off the agenda. It pays nothing, and
+// its failed payouts stay free to be issued again.
+func (d *Desk) Acknowledge(ctx context.Context, id, reason string) (*PartialBatch, error) {
+	by, err := begin(ctx, Approver, reason)
+	if err != nil {
+		return nil, err
+	}
+	var b book.Batch
+	key := book.BatchKey(strings.ToUpper(strings.TrimSpace(id)))
+	err = d.book.Update(ctx, func(tx *book.Tx) error {
+		b = book.Batch{}
+		if tx.Fetch(key); !tx.Get(key, &b) {
+			return Errorf(NotFound, "no batch has the id %q; \"payonce batches list\" shows those that wait for a person", id)
+		}
+		if b.Verdict != book.BatchEscalated {
+			return Errorf(Refused, "batch %s does not wait for a person: it is %s", b.ID, cmp.Or(b.Verdict, "not partly paid"))
+		}
+		tx.Judge(&b, book.BatchAcknowledged)
+		tx.Sign(by.on(settle.AboutBatch(&b, receipts.TypeOperator)))
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return d.viewBatch(ctx, &b)
+}
+
+func (d *Desk) viewBatch(ctx context.Context, b *book.Batch) (*PartialBatch, error) {
+	view := &PartialBatch{
+		ID: b.ID, Provider: b.Provider, Handle: b.Handle, Verdict: b.Verdict, Since: b.Since.Time(), Owner: b.Owner,
+		Members: len(b.Members), UnpaidIDs: []string{},
+	}
+	var unpaid Tally
+	err := d.eachUnpaid(ctx, b, func(s book.Stored) {
+		p := d.View(s)
+		unpaid.add(Total{}, p.amount())
+		if view.Unpaid++; view.Unpaid <= maxUnpaidNamed {
+			view.UnpaidIDs = append(view.UnpaidIDs, p.ID)
+		}
+	})
+	view.UnpaidTotals = unpaid.Totals()
+	return view, err
+}
+
+func (d *Desk) eachEscalated(ctx context.Context, visit func(*book.Batch) error) error {
+	waiting, err := d.book.Ledger.Range(ctx, book.EscalatedIndex, int64(book.Forever), 0, MaxLimit)
+	if err != nil {
+		return err
+	}
+	for _, w := range waiting {
+		var b book.Batch
+		found, err := d.book.Read(ctx, book.BatchKey(w.Member), &b)
+		if found && err == nil {
+			err = visit(&b)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *Desk) eachUnpaid(ctx context.Context, b *book.Batch, visit func(book.Stored)) error {
+	for page := range slices.Chunk(b.Failed(), unpaidPerRead) {
+		payouts, err := d.book.Payouts(ctx, page...)
+		if err != nil {
+			return err
+		}
+		for _, s := range payouts {
+			if !settle.IsMadeGood(s.Record) {
+				visit(s)
+			}
+		}
+	}
+	return nil
+}
+
+// unpaidTasks visits a task for each unpaid member of an escalated batch that
+// has no other need.
+func (d *Desk) unpaidTasks(ctx context.Context, now payout.Instant, visit func(Task)) error {
+	seen := map[payout.Lock]bool{}
+	return d.eachEscalated(ctx, func(b *book.Batch) error {
+		return d.eachUnpaid(ctx, b, func(s book.Stored) {
+			if need, _ := needOf(s.Record, now); need == "" && !seen[s.Lock] {
+				seen[s.Lock] = true
+				visit(Task{Payout: d.View(s), Need: NeedUnpaid, WaitingSince: b.Since.Time(), Batch: b.ID})
+			}
+		})
+	})
+}

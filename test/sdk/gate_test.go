@@ -1,0 +1,78 @@
+package sdk
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/payonce/payonce/internal/config"
+	"github.com/payonce/payonce/internal/payout"
+	"github.com/payonce/payonce/internal/sidecar/sidecartest"
+	"github.com/payonce/payonce/internal/standin"
+	st "github.com/payonce/payonce/internal/standin/standintest"
+	"github.com/payonce/payonce/internal/testenv"
+	"github.com/payonce/payonce/receipts"
+)
+
+func eachDriverThroughGate(t *testing.T, setup sidecartest.Setup, test func(*testing.T, Driver, *sidecartest.Stack, *standin.Core, Call)) {
+	eachDriver(t, func(t *testing.T, d Driver, provider *standin.Core, call Call) {
+		s := sidecartest.Start(t, setup.With(d.Provider, provider))
+		call.BaseURL = s.URL("")
+		test(t, d, s, provider, call)
+	})
+}
+
+func decisions(s *sidecartest.Stack, reason payout.Reason) (n int) {
+	for _, r := range s.Receipts() {
+		if r.Type == receipts.TypeDecision && r.Reason == string(reason) && r.Batch == "" {
+			n++
+		}
+	}
+	return n
+}
+
+func TestThroughPayonceALostReplyAndANewKeyPayOnce(t *testing.T) {
+	eachDriverThroughGate(t, sidecartest.Setup{}, func(t *testing.T, d Driver, s *sidecartest.Stack, provider *standin.Core, call Call) {
+		provider.Inject(standin.LoseReply)
+		first := call
+		first.Key = "first"
+		if r := d.Pay(t, first); r.OK || !strings.Contains(r.Message, "Do not") {
+			t.Fatalf("got %+v, want an error with payonce's advice", r)
+		}
+		want := payout.ReasonAlreadySent
+		if d.Provider == "paypal" { // it cannot be asked yet
+			want = payout.ReasonOutcomeUnknown
+		}
+		before := decisions(s, want)
+		r := d.Pay(t, call)
+		if r.OK || r.Code != string(want) || r.Class != seen[d.Name].refusal.Class || !strings.Contains(r.Message, "Do not pay it again") {
+			t.Errorf("got %+v, want the SDK's own error with the code %s", r, want)
+		}
+		st.Equal(t, "tries of a final refusal", decisions(s, want)-before, 1)
+		if want == payout.ReasonOutcomeUnknown {
+			d.Pay(t, first)
+		}
+		s.AwaitState(call.PayoutID, payout.Paid)
+		st.Equal(t, "payments", provider.Total(), 1)
+	})
+}
+
+func TestThroughPayonceOnlyTryAgainIsRetried(t *testing.T) {
+	// The other SDKs, as they come, retry no reply at all.
+	tries := map[string]int{StripeGo.Name: 3, StripeNode.Name: 3, StripePython.Name: 1, PayPalNode.Name: 1, AirwallexNode.Name: 1}
+	patient := sidecartest.Setup{Config: func(cfg *config.Config) { cfg.Providers["bank"].Timeout = patience }}
+	eachDriverThroughGate(t, patient, func(t *testing.T, d Driver, s *sidecartest.Stack, provider *standin.Core, call Call) {
+		provider.Inject(standin.Hold)
+		defer provider.Release()
+		held := make(chan Result, 1)
+		go func() { defer close(held); held <- d.Pay(t, call) }()
+		testenv.Eventually(t, "the first call to arrive", func() bool { return provider.Held() == 1 })
+		if r := d.Pay(t, call); r.OK || !strings.Contains(r.Code+r.Message, string(payout.ReasonInFlight)) {
+			t.Errorf("got %+v, want in_flight", r)
+		}
+		provider.Release()
+		if r := <-held; !r.OK || r.Reference == "" {
+			t.Errorf("the first call got %+v", r)
+		}
+		st.Equal(t, "tries and payments", [2]int{decisions(s, payout.ReasonInFlight), provider.Total()}, [2]int{tries[d.Name], 1})
+	})
+}
