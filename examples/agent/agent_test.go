@@ -1,0 +1,63 @@
+package agent
+
+import (
+	"encoding/json"
+	"os/exec"
+	"testing"
+
+	"github.com/payonce/payonce/internal/desk"
+	"github.com/payonce/payonce/internal/payout"
+	st "github.com/payonce/payonce/internal/sidecar/sidecartest"
+	"github.com/payonce/payonce/internal/standin/standintest"
+	"github.com/payonce/payonce/internal/testbank"
+	"github.com/payonce/payonce/internal/testenv"
+)
+
+// payInvoice runs the tool, and returns its outcome.
+func payInvoice(t *testing.T, s *st.Stack, id string, flags ...string) string {
+	out, err := exec.CommandContext(t.Context(), testenv.Tool(t, "python3"), append([]string{"pay_invoice.py", id, "--url", s.URL("")}, flags...)...).CombinedOutput()
+	var result struct{ Outcome string }
+	if err != nil || json.Unmarshal(out, &result) != nil {
+		t.Errorf("%v: %s", err, out)
+	}
+	return result.Outcome
+}
+
+func TestTheToolPaysOnce(t *testing.T) {
+	t.Parallel()
+	for name, tc := range map[string]struct {
+		profile      func(string) string
+		fault        testbank.Fault
+		first, again string
+	}{
+		"lost reply":       {nil, testbank.LoseReply, "sent", "sent"},
+		"lost request":     {nil, testbank.LoseRequest, "sent", "sent"},
+		"paid, then a 500": {st.NoLookup, testbank.PayThen(500), "sent", "sent"},
+		"refused":          {nil, testbank.Refuse(422), "not_paid", "sent"},
+		"nobody can tell":  {st.IgnoresKeys, testbank.LoseReply, "needs_a_person", "needs_a_person"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := st.Start(t, st.Setup{Profile: tc.profile})
+			s.Bank.Inject(tc.fault)
+			standintest.Equal(t, "outcomes", [2]string{payInvoice(t, s, "inv-1001"), payInvoice(t, s, "inv-1001")}, [2]string{tc.first, tc.again})
+			s.WantPayments("inv-1001", 1)
+		})
+	}
+}
+
+func TestTheToolWaitsForAnApprovalAndInventsNoInvoice(t *testing.T) {
+	t.Parallel()
+	s := st.Start(t, st.Setup{})
+	standintest.Equal(t, "outcome", payInvoice(t, s, "inv-1001-retry"), "not_paid")
+	outcome := make(chan string, 1)
+	go func() { outcome <- payInvoice(t, s, "inv-1002", "--patience", "600") }()
+	s.AwaitState("inv-1002", payout.AwaitingApproval)
+	standintest.Equal(t, "outcome", payInvoice(t, s, "inv-1002", "--patience", "0"), "waiting")
+	standintest.Equal(t, "requests", s.Bank.Requests(), 0)
+	if _, err := s.Admin.Approve(t.Context(), desk.Answer{Ref: desk.Ref{ID: "inv-1002"}, Reason: "rent"}); err != nil {
+		t.Fatal(err)
+	}
+	standintest.Equal(t, "outcome", <-outcome, "sent")
+	s.WantPayments("inv-1002", 1)
+}
