@@ -1,0 +1,32 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/payonce/payonce/internal/config"
+)
+
+// loadProvider reads the config, and returns it with the provider that --provider names.
+func loadProvider(cmd *cobra.Command) (*config.Config, *config.Provider, error) {
+	cfg, err := loadConfig(cmd)
+	if err != nil {
+		return nil, nil, err
+	}
+	name := cmd.Flag("provider").Value.String()
+	if cfg.Providers[name] == nil {
+		return nil, nil, fmt.Errorf("no provider is named %q; give --provider one of: %s", name, strings.Join(cfg.ProviderNames(), ", "))
+	}
+	return cfg, cfg.Providers[name], nil
+}
+
+// printReport writes a report as JSON or as its own text.
+func printReport(cmd *cobra.Command, report fmt.Stringer, asJSON bool) error {
+	if asJSON {
+		return printJSON(cmd, report)
+	}
+	printf(cmd, "%s", report)
+	return nil
+}

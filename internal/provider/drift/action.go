@@ -1,0 +1,245 @@
+package drift
+
+import (
+	"maps"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/payonce/payonce/internal/provider/fields"
+	"github.com/payonce/payonce/internal/provider/profile"
+	"github.com/payonce/payonce/internal/text"
+)
+
+func (c checker) action(a *profile.Action) {
+	where, missing := "actions."+a.Name, c.drift
+	if a.Kind == profile.KindWrite {
+		where = "writes." + a.Name
+		if !a.IsStep {
+			missing = c.note
+		}
+	}
+	// A spec describes one version of an API, so one of several routes is enough.
+	if slices.ContainsFunc(a.Route, func(route profile.Route) bool { return c.spec.find(route) != nil }) {
+		missing = c.note
+	}
+	fetched := c.fetched(where+".fetch", a)
+	for _, route := range a.Route {
+		op := c.spec.find(route)
+		if op == nil {
+			missing(where+".route", "the spec does not have %s", route)
+			continue
+		}
+		c.Confirmed++
+		c.places(where, a, op, fetched)
+		c.key(where+".key", a.Key, op)
+		c.reply(where+".reply", &a.Reply, op, true)
+	}
+	if l := a.Lookup; l != nil {
+		c.lookup(where+".lookup", l)
+	}
+	if a.List != nil && (a.Lookup == nil || a.List != &a.Lookup.Listing) {
+		c.listing(where+".list", a.List)
+	}
+	if a.Reverse != nil {
+		c.reverse(where+".reverse", a.Reverse)
+	}
+}
+
+// field checks that a value, which what names, has a field.
+func (c checker) field(where, what string, in shape, path fields.Path) shape {
+	if path == nil {
+		return nil
+	}
+	found, sure := in.at(path)
+	switch {
+	case len(found) > 0:
+		c.Confirmed++
+	case !sure:
+		c.note(where, "the spec does not describe %s far enough to confirm its fields", what)
+	default:
+		c.drift(where, "%s has no field %s%s", what, path, guess(path[len(path)-1], in.names()))
+	}
+	return found
+}
+
+func guess(name string, names []string) string {
+	if closest := text.Closest(name, names); closest != "" && closest != name {
+		return "; the spec has " + closest
+	}
+	return ""
+}
+
+func (c checker) fetched(where string, a *profile.Action) (objects shape) {
+	for _, target := range a.Fetch {
+		if op := c.call(where, http.MethodGet, target); op != nil {
+			objects = append(objects, op.success()...)
+		}
+	}
+	if len(objects) == 0 {
+		return anything
+	}
+	return objects
+}
+
+func (c checker) places(where string, a *profile.Action, op *operation, fetched shape) {
+	request := "the request of " + op.String()
+	for _, place := range a.Places {
+		switch place.In {
+		case profile.InBody:
+			c.field(where, request, op.request(), place.Path)
+		case profile.InItem:
+			c.field(where, "an item in "+request, op.request().items(a.Batch.Items), place.Path)
+		case profile.InFetched:
+			c.field(where, "the fetched object", fetched, place.Path)
+		case profile.InQuery:
+			c.parameter(where, op, place.Name)
+		}
+	}
+}
+
+var keyLike = regexp.MustCompile(`(?i)idempoten|request.?id|dedup`)
+
+// key checks a key that is in a header. Any other is among the action's places.
+func (c checker) key(where string, key *profile.Key, op *operation) {
+	headers := op.declared("header")
+	if key == nil || key.At.In != profile.InHeader {
+		return
+	}
+	named := func(name string) bool { return strings.EqualFold(name, key.At.Name) }
+	switch other := slices.IndexFunc(headers, keyLike.MatchString); {
+	case slices.ContainsFunc(headers, named):
+		c.Confirmed++
+	case other >= 0:
+		c.drift(where, "%s takes the header %s, not %s, so the provider would see no key", op, headers[other], key.At.Name)
+	case key.CheckedFor == 0:
+	case slices.ContainsFunc(c.profile.OpenAPI.Omits, named):
+		c.note("openapi.omits", "the spec cannot confirm the header %s", key.At.Name)
+	default:
+		c.drift(where, "%s takes no header %s; set checked_for: 0s, or list it under openapi.omits if it is documented elsewhere", op, key.At.Name)
+	}
+}
+
+func (c checker) reply(where string, r *profile.Reply, op *operation, everyStatus bool) {
+	what, body := "the reply of "+op.String(), op.success()
+	c.field(where, what, body, r.Handle)
+	c.field(where, what, body, r.Items)
+	c.object(where, what, body.items(r.Items), &r.Shape, everyStatus, refusals(r))
+}
+
+// refusals lists the statuses to which a reply's rules give a meaning.
+func refusals(r *profile.Reply) (statuses []string) {
+	for _, rule := range r.Rules {
+		if slices.Equal(rule.At, r.Status) {
+			statuses = append(statuses, rule.Is...)
+		}
+	}
+	return statuses
+}
+
+// object checks what settles a payout: its reference and its status.
+func (c checker) object(where, what string, in shape, s *profile.Shape, everyStatus bool, ruled []string) {
+	c.field(where, what, in, s.Reference)
+	c.field(where, what, in, s.Amount)
+	c.field(where, what, in, s.Currency)
+	status := c.field(where, what, in, s.Status)
+	if len(status) == 0 {
+		return
+	}
+	inSpec, prose := status.values()
+	inProfile := slices.Concat(s.Paid, s.Pending, s.Failed, s.Absent)
+	for _, value := range inProfile {
+		switch {
+		case slices.Contains(inSpec, value), len(inSpec) == 0 && strings.Contains(prose, value):
+			c.Confirmed++
+		case len(inSpec) == 0:
+			c.note(where, "the spec does not name the status %q", value)
+		default:
+			c.drift(where, "%s never has the status %q; the spec lists %s", what, value, strings.Join(inSpec, ", "))
+		}
+	}
+	for _, value := range inSpec {
+		if everyStatus && !slices.Contains(inProfile, value) && !slices.Contains(ruled, value) {
+			c.drift(where, "%s can have the status %q, which would settle nothing; list it under paid, pending, failed or absent", what, value)
+		}
+	}
+}
+
+// call checks a request that payonce makes by itself.
+func (c checker) call(where, method string, target profile.Template) *operation {
+	path, query, _ := strings.Cut(string(target), "?")
+	op := c.spec.find(routeOf(method, target))
+	if op == nil {
+		c.drift(where, "the spec does not have %s %s", method, path)
+		return nil
+	}
+	c.Confirmed++
+	for pair := range strings.FieldsFuncSeq(query, func(r rune) bool { return r == '&' }) {
+		name, _, _ := strings.Cut(pair, "=")
+		c.parameter(where, op, name)
+	}
+	return op
+}
+
+func (c checker) parameter(where string, op *operation, name string) {
+	declared := op.declared("query")
+	if outer, _, _ := strings.Cut(name, "["); slices.Contains(declared, name) || slices.Contains(declared, outer) {
+		c.Confirmed++
+		return
+	}
+	c.drift(where, "%s takes no query parameter %s%s", op, name, guess(name, declared))
+}
+
+func (c checker) listing(where string, l *profile.Listing) *operation {
+	op := c.call(where, http.MethodGet, l.Get)
+	if op == nil {
+		return nil
+	}
+	paths := []fields.Path{l.Items}
+	if p := l.Paging; p != nil {
+		c.parameter(where+".paging", op, p.Param)
+		paths = append(paths, p.Next, p.More, p.Pages)
+	}
+	for _, path := range paths {
+		c.field(where, "the reply of "+op.String(), op.success(), path)
+	}
+	return op
+}
+
+func (c checker) lookup(where string, l *profile.Lookup) {
+	found := func(op *operation, items fields.Path) {
+		what, in := "a payment in the reply of "+op.String(), op.success().items(items)
+		c.object(where, what, in, &l.Shape, true, nil)
+		if items != nil { // these tell one payment from the others
+			c.field(where, what, in, l.Identity)
+		}
+		if items != nil && l.BatchKey == nil {
+			c.field(where, what, in, l.Key)
+		}
+	}
+	if op := c.listing(where, &l.Listing); op != nil {
+		found(op, l.Items)
+		c.field(where, "the reply of "+op.String(), op.success(), l.BatchKey)
+	}
+	if l.ByReference == "" {
+		return
+	}
+	if op := c.call(where+".by_reference", http.MethodGet, l.ByReference); op != nil {
+		found(op, nil)
+	}
+}
+
+func (c checker) reverse(where string, r *profile.Reverse) {
+	op := c.call(where, r.Method, r.URL)
+	if op == nil {
+		return
+	}
+	request := "the request of " + op.String()
+	for _, name := range slices.Sorted(maps.Keys(r.Fields)) {
+		c.field(where, request, op.request(), fields.Path{name})
+	}
+	c.field(where, request, op.request(), r.Amount)
+	c.key(where+".key", r.Key, op)
+	c.reply(where+".reply", &r.Reply, op, false)
+}

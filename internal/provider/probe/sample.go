@@ -1,0 +1,36 @@
+package probe
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/payonce/payonce/internal/provider"
+)
+
+// Placeholder stands in a sample for a payout id that is new for each probe.
+const Placeholder = "{{id}}"
+
+// parseSample reads a request line, headers, an empty line and a body.
+func parseSample(sample, id string) (provider.Request, error) {
+	if !strings.Contains(sample, Placeholder) {
+		return provider.Request{}, errors.New("the sample has no " + Placeholder + "; write it as the payout's id and as its key")
+	}
+	sample = strings.NewReplacer(Placeholder, id, "\r\n", "\n").Replace(strings.TrimPrefix(sample, "\ufeff"))
+	head, body, _ := strings.Cut(strings.TrimSpace(sample), "\n\n")
+	lines := strings.Split(head, "\n")
+	first := strings.Fields(lines[0])
+	if len(first) < 2 || !strings.HasPrefix(first[1], "/") {
+		return provider.Request{}, errors.New("the sample must start with a method and a path, such as POST /v1/payouts")
+	}
+	request := provider.Request{Method: strings.ToUpper(first[0]), Target: first[1], Header: http.Header{}, Body: []byte(strings.TrimSpace(body))}
+	for i, line := range lines[1:] {
+		name, value, ok := strings.Cut(line, ":")
+		if !ok || strings.ContainsAny(name, `{"= `) {
+			return provider.Request{}, fmt.Errorf("line %d of the sample is not a header; leave an empty line before the body", i+2)
+		}
+		request.Header.Add(name, strings.TrimSpace(value))
+	}
+	return request, nil
+}
