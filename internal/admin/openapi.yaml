@@ -211,6 +211,31 @@ paths:
         "200":
           description: Done.
           content: {application/json: {schema: {$ref: "#/components/schemas/Clearing"}}}
+  /v1/batches:
+    get:
+      operationId: listPartialBatches
+      summary: Partly paid batches that wait for a person
+      x-role: viewer
+      responses:
+        default: {$ref: "#/components/responses/Failure"}
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/PartialBatches"}}}
+  /v1/batches/{id}/acknowledge:
+    post:
+      operationId: acknowledgeBatch
+      summary: Take a partly paid batch off the agenda
+      x-role: approver
+      parameters:
+        - $ref: "#/components/parameters/id"
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Reason"}}}
+      responses:
+        default: {$ref: "#/components/responses/Failure"}
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/PartialBatch"}}}
   /v1/halts:
     get:
       operationId: listHalts
@@ -357,6 +382,55 @@ paths:
         "200":
           description: Done.
           content: {application/x-tar: {schema: {type: string, format: binary}}}
+  /v1/receipts/erase:
+    post:
+      operationId: eraseRecipient
+      summary: Erase a recipient's personal data
+      x-role: operator
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Erasure"}}}
+      responses:
+        default: {$ref: "#/components/responses/Failure"}
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Erased"}}}
+  /v1/keys:
+    get:
+      operationId: showKeys
+      summary: How the signing keys stand
+      x-role: viewer
+      responses:
+        default: {$ref: "#/components/responses/Failure"}
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/KeyStatus"}}}
+  /v1/keys/record:
+    post:
+      operationId: recordKey
+      summary: Sign the receipt for a new key
+      x-role: operator
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/KeyChange"}}}
+      responses:
+        default: {$ref: "#/components/responses/Failure"}
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/KeyStatus"}}}
+  /v1/keys/revoke:
+    post:
+      operationId: revokeKey
+      summary: Make the ledger refuse a key
+      x-role: operator
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/KeyChange"}}}
+      responses:
+        default: {$ref: "#/components/responses/Failure"}
+        "200":
+          description: Done.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Revocation"}}}
   /v1/console/links:
     post:
       operationId: makeConsoleLink
@@ -496,8 +570,9 @@ components:
       allOf: [{$ref: "#/components/schemas/Payout"}]
       required: [need, waiting_since]
       properties:
-        need: {type: string, enum: [duplicate, reconciliation, approval, return, unknown]}
+        need: {type: string, enum: [duplicate, reconciliation, approval, return, unpaid, unknown]}
         waiting_since: {type: string, format: date-time}
+        batch: {type: string, description: The partly paid batch that it is unpaid in.}
     Agenda:
       type: object
       required: [tasks, total, counts, at_stake]
@@ -797,6 +872,56 @@ components:
         url: {type: string}
         actor: {type: string}
         expires: {type: string, format: date-time}
+    KeyStatus:
+      type: object
+      properties:
+        signing: {type: string}
+        refused: {type: object, additionalProperties: {type: integer, format: int64}, description: The log size from which the ledger refuses each key.}
+    KeyChange:
+      type: object
+      required: [kid, reason]
+      properties:
+        kid: {type: string}
+        replaces: {type: string}
+        reason: {type: string, description: It goes into the signed receipt. Up to 1000 bytes.}
+    Revocation:
+      type: object
+      properties:
+        kid: {type: string}
+        log_size: {type: integer, format: int64}
+    Erasure:
+      type: object
+      required: [recipient, reason]
+      properties:
+        recipient: {type: string}
+        reason: {type: string, description: It goes into the signed receipt. Up to 1000 bytes.}
+        dry_run: {type: boolean}
+    Erased:
+      type: object
+      properties:
+        dry_run: {type: boolean}
+        attachments: {type: object, additionalProperties: {type: integer, format: int64}, description: own and shared.}
+        replies: {type: integer, format: int64}
+        records: {type: integer, format: int64}
+        kept: {type: object, additionalProperties: {type: integer, format: int64}, description: "What still names the recipient: open, recent, intents and halts."}
+    PartialBatch:
+      type: object
+      properties:
+        id: {type: string}
+        provider: {type: string}
+        handle: {type: string}
+        verdict: {type: string}
+        since: {type: string, format: date-time}
+        owner: {type: string}
+        members: {type: integer, format: int64}
+        unpaid: {type: integer, format: int64}
+        unpaid_totals: {type: array, items: {$ref: "#/components/schemas/Total"}}
+        unpaid_ids: {type: array, items: {type: string}}
+    PartialBatches:
+      type: object
+      required: [batches]
+      properties:
+        batches: {type: array, items: {$ref: "#/components/schemas/PartialBatch"}}
     Line:
       type: object
       properties:

@@ -72,6 +72,8 @@ func TestOpenAPIHasTheFieldsOfTheTypes(t *testing.T) {
 		"Intent": desk.Intent{}, "IntentImport": desk.IntentImport{}, "IntentRow": desk.IntentRow{}, "IntentsImported": desk.IntentsImported{},
 		"PayoutImport": desk.PayoutImport{}, "PayoutsImported": desk.PayoutsImported{}, "StatementRow": reconcile.Row{},
 		"Reconciliation": reconcileOptions{}, "Report": reconcile.Report{}, "Timeline": timeline{}, "Export": desk.Export{}, "Link": Link{},
+		"KeyStatus": desk.KeyStatus{}, "KeyChange": desk.KeyChange{}, "Revocation": desk.Revocation{}, "Erasure": desk.Erasure{}, "Erased": desk.Erased{},
+		"PartialBatches": batchList{},
 	} {
 		compare(t, name, reflect.TypeOf(value), doc.Components.Schemas[name].Value)
 	}

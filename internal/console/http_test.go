@@ -59,7 +59,7 @@ func (v *visitor) read(resp *http.Response, err error) (status int, body string)
 func (v *visitor) enter(link string) *visitor {
 	v.t.Helper()
 	address, code, _ := strings.Cut(link, "?code=")
-	v.read(v.client.PostForm(address, url.Values{"code": {code}})) //nolint:bodyclose // read does.
+	v.read(v.client.PostForm(address, url.Values{"code": {code}}))
 	return v
 }
 
@@ -72,7 +72,7 @@ func (v *visitor) want(path, form string, status int, texts ...string) string {
 	}
 	must(v.t, err)
 	req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
-	got, body := v.read(v.client.Do(req)) //nolint:bodyclose // read does.
+	got, body := v.read(v.client.Do(req))
 	if got != status {
 		v.t.Fatalf("%s %s: got %d, want %d: %s", path, form, got, status, body)
 	}
