@@ -34,6 +34,7 @@ func NewServer(d *desk.Desk, log *slog.Logger) *Server {
 	s.routeActions()
 	s.routeHalts()
 	s.routeBatches()
+	s.routeLedger()
 	s.routeCounts()
 	s.routeReceipts()
 	s.routeKeys()

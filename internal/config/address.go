@@ -64,6 +64,12 @@ func (a Address) IsZero() bool { return a.Network == "" }
 // IsUnix reports whether the address is a socket file.
 func (a Address) IsUnix() bool { return a.Network == "unix" }
 
+// IsLoopback reports whether only this machine can reach a TCP address.
+func (a Address) IsLoopback() bool {
+	host, _ := a.HostPort()
+	return isLoopback(host)
+}
+
 // HostPort splits a TCP address. It writes localhost and the empty host as the
 // IP addresses that they stand for.
 func (a Address) HostPort() (host string, port uint16) {

@@ -168,3 +168,8 @@ func signSwitch(tx *book.Tx, scope Scope, event string, by act) {
 	tx.Fail(err)
 	tx.Sign(claims, receipts.NewAttachment(receipts.KindEvidence, scope.Recipient, content))
 }
+
+// SignHalt stages the receipt of a halt that a rebuild puts in force.
+func SignHalt(tx *book.Tx, h book.Halt) {
+	signSwitch(tx, Scope{h.Agent, h.Provider, h.Recipient}, "halted", act{h.Actor, h.Reason})
+}

@@ -11,7 +11,11 @@ import (
 )
 
 // Backup writes a consistent copy of a file ledger, which may be in use.
-func Backup(l Ledger, w io.Writer) error {
+// A ledger that wraps another needs an Unwrap method.
+func Backup(l Reader, w io.Writer) error {
+	if wrapper, ok := l.(interface{ Unwrap() Ledger }); ok {
+		return Backup(wrapper.Unwrap(), w)
+	}
 	file, ok := l.(*fileLedger)
 	if !ok {
 		return errors.New("only a file ledger can be backed up this way: back up Redis with its own tools")
@@ -39,6 +43,15 @@ func Backup(l Ledger, w io.Writer) error {
 	return nil
 }
 
+// SaveBackup has a backup written to a new file, which appears whole or not at all.
+func SaveBackup(path string, write func(io.Writer) error) error {
+	err := publishFile(path, func(draft string) error { return writeFile(draft, write) })
+	if errors.Is(err, ErrExists) {
+		return fmt.Errorf("%s exists, and a backup replaces no file; choose another name", path)
+	}
+	return err
+}
+
 // RestoreFile makes a file ledger from a backup. It returns ErrExists rather
 // than replace a file. The result is stopped until a Rebuild, because a backup
 // lacks the payouts made since.
@@ -53,7 +66,7 @@ func RestoreFile(opts Options, backup io.Reader) (Status, error) {
 	}
 	var status Status
 	err = publishFile(path, func(draft string) error {
-		if err := copyToFile(draft, backup); err != nil {
+		if err := writeFile(draft, func(w io.Writer) error { _, err := io.Copy(w, backup); return err }); err != nil {
 			return err
 		}
 		l, err := openFile(draft, opts)
@@ -71,11 +84,10 @@ func RestoreFile(opts Options, backup io.Reader) (Status, error) {
 	return status, err
 }
 
-func copyToFile(path string, r io.Reader) error {
+func writeFile(path string, write func(io.Writer) error) error {
 	f, err := os.OpenFile(filepath.Clean(path), os.O_WRONLY|os.O_CREATE|os.O_EXCL, fileMode)
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(f, r)
-	return errors.Join(err, f.Close())
+	return errors.Join(write(f), f.Sync(), f.Close())
 }

@@ -76,11 +76,11 @@ var (
 
 // Status describes a namespace.
 type Status struct {
-	ID            string // random, chosen at creation, kept by a rebuild
-	Epoch         int64  // 1 at creation, one more after each rebuild
-	CaseSensitive bool   // whether letter case makes a new payout identity
-	LogStart      int64  // position of the first entry still held
-	LogSize       int64  // number of entries ever appended
+	ID            string `json:"id"`             // random, chosen at creation, kept by a rebuild
+	Epoch         int64  `json:"epoch"`          // 1 at creation, one more after each rebuild
+	CaseSensitive bool   `json:"case_sensitive"` // whether letter case makes a new payout identity
+	LogStart      int64  `json:"log_start"`      // position of the first entry still held
+	LogSize       int64  `json:"log_size"`       // number of entries ever appended
 }
 
 // A Version names one write of a record. It is random, because a counter

@@ -68,6 +68,9 @@ func (l comparedLedger) Commit(ctx context.Context, txn *ledger.Txn) (ledger.Ver
 	return l.Ledger.Commit(ctx, txn)
 }
 
+// Unwrap lets a backup reach the file.
+func (l comparedLedger) Unwrap() ledger.Ledger { return l.Ledger }
+
 func (s *Sidecar) compared(ctx context.Context) error {
 	if s.archiver == nil {
 		return nil

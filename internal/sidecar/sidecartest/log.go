@@ -2,6 +2,7 @@ package sidecartest
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"sync"
@@ -54,6 +55,8 @@ func (j *journal) catchUp(l ledger.Ledger) [][]byte {
 	for failures := 0; l != nil && failures < maxReadFailures; {
 		more, err := l.Entries(context.Background(), int64(len(j.entries)), 1000)
 		switch {
+		case errors.Is(err, ledger.ErrTrimmed): // by a rebuild
+			return j.entries
 		case err != nil:
 			failures++
 			time.Sleep(readPause)

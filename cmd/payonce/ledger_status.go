@@ -1,0 +1,41 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/payonce/payonce/internal/rebuild"
+)
+
+func init() { registerUnder("ledger", newLedgerStatusCommand) }
+
+func newLedgerStatusCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "status",
+		Short:   "Show the ledger and how it stands with the archive",
+		Long:    "Changes nothing. The exit status is 1 if the ledger is missing or stopped, or disagrees with the archive.",
+		Example: "  payonce ledger status --json",
+	}
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		cfg, err := loadConfig(cmd)
+		if err != nil {
+			return err
+		}
+		standing, err := rebuild.Inspect(cmd.Context(), cfg)
+		if err != nil {
+			return err
+		}
+		if *asJSON {
+			err = printJSON(cmd, standing)
+		} else {
+			err = standing.Print(cmd.OutOrStdout())
+		}
+		if err == nil && standing.State != rebuild.Healthy {
+			err = checkFailed(errors.New(standing.Cause))
+		}
+		return err
+	}
+	return cmd
+}

@@ -1,0 +1,231 @@
+package rebuild
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/payonce/payonce/internal/book"
+	"github.com/payonce/payonce/internal/payout"
+	"github.com/payonce/payonce/policy"
+)
+
+const (
+	// retriedWithin is how long after a failure an agent may well try again.
+	retriedWithin = 24 * time.Hour
+	// skippedGenerations exceeds the reissues that fit into a gap, so that a new
+	// send never has the provider key of a failure that the ledger forgot.
+	skippedGenerations = 100
+	// maxItems bounds the listed items of one payout that are weighed.
+	maxItems = 1000
+)
+
+// A dossier gathers one payout's parts.
+type dossier struct {
+	chain
+	survivor *payout.Record // New if none survived
+	items    []listed
+}
+
+func newDossier(lock payout.Lock) *dossier {
+	return &dossier{chain: chain{Record: payout.NewRecord(lock, "")}, survivor: payout.NewRecord(lock, "")}
+}
+
+func (r *run) file(d *dossier, p *part) {
+	switch {
+	case p.Step != nil:
+		d.follow(p.Step, r.rails)
+	case p.Listed != nil:
+		// Pages shift while they are read, and two providers can be one account.
+		repeated := slices.ContainsFunc(d.items, func(l listed) bool { return l.Reference != "" && l.Reference == p.Listed.Reference })
+		if !repeated && (len(d.items) < maxItems || p.Listed.live() && len(d.items) < 2*maxItems) {
+			d.items = append(d.items, *p.Listed)
+		}
+	case book.Decode("", p.Survivor, d.survivor) != nil:
+		d.survivor, d.broken = payout.NewRecord(d.Lock, ""), true
+	}
+}
+
+// A ruling is a payout's record as it will be stored.
+type ruling struct {
+	record, old *payout.Record
+	budgets     []policy.Budget
+	observed    payout.State // by its receipts
+	differs     bool         // from what its receipts say
+	items       []listed
+}
+
+func (r *run) decide(d *dossier) *ruling {
+	out := &ruling{old: d.survivor, observed: d.State, items: d.items}
+	before := outline(d.Record)
+	record, fromSurvivor := d.merge(r.now)
+	if !fromSurvivor {
+		out.budgets = d.budgets
+	}
+	if out.record = record; record.ID == "" {
+		_, record.ID, _ = strings.Cut(string(record.Lock), "/")
+	}
+	if q := record.Request; q != nil && len(q.Approvals) > 0 {
+		// It may have been used in the gap.
+		r.report.DroppedApprovals += int64(len(q.Standing(r.now)))
+		q.Approvals, out.differs = nil, true
+	}
+	generation := record.Generation()
+	r.bridge(record, d)
+	if record.Generation() != generation {
+		out.budgets = nil
+	}
+	out.differs = out.differs || d.broken || outline(record) != before
+	return out
+}
+
+// outline is what receipts say of a record, for telling whether two differ.
+func outline(r *payout.Record) string {
+	text := fmt.Sprint(r.State, " ", r.Generation(), " ", r.Reference(), " ", r.Recalling())
+	for _, e := range r.Duplicates {
+		if e.Standing != payout.DuplicateRecovered {
+			text += " " + e.Reference
+		}
+	}
+	return text
+}
+
+func clone(r *payout.Record) *payout.Record {
+	c := *r
+	c.Past, c.Duplicates = slices.Clone(r.Past), slices.Clone(r.Duplicates)
+	if r.Issue != nil {
+		c.Issue = new(*r.Issue)
+	}
+	if r.Request != nil {
+		c.Request = new(*r.Request)
+	}
+	return &c
+}
+
+// merge chooses between the receipts' record and the surviving one. If each
+// holds a payment, one stays the payout's own and the other is a duplicate.
+func (d *dossier) merge(now payout.Instant) (_ *payout.Record, fromSurvivor bool) {
+	told, s := d.Record, d.survivor
+	switch {
+	case s.State == payout.New:
+		return told, false
+	case s.Prev == told.Prev:
+		return clone(s), true
+	case slices.Contains(d.links, s.Prev): // an older copy
+		return told, false
+	}
+	later := s.Generation() >= told.Generation()
+	samePayment := told.Reference() == s.Reference() && s.Change > told.Change
+	unsettled := told.State.Unresolved() && told.Reference() == ""
+	winner, loser := told, s
+	if told.State.Free() && (later || !s.State.Free()) || !s.State.Free() && later && (samePayment || unsettled) {
+		winner, loser, fromSurvivor = clone(s), told, true
+		winner.Change, winner.Prev = told.Change, told.Prev
+	}
+	if loser.Reference() != "" && !loser.State.Free() && loser.State != payout.Reversed && !knows(winner, loser.Reference()) {
+		addDuplicate(winner, payout.Extra{Reference: loser.Reference(), Amount: loser.Issue.Call.Amount, Seen: now})
+	}
+	for _, e := range loser.Duplicates {
+		if e.Standing != payout.DuplicateRecovered && winner.Issue != nil {
+			addDuplicate(winner, e)
+		}
+	}
+	return winner, fromSurvivor
+}
+
+// bridge takes a record across the gap. It never leaves free one that was not.
+func (r *run) bridge(record *payout.Record, d *dossier) {
+	wasFree, wasDoubtful := record.State.Free(), record.State == payout.NeedsReconciliation
+	suspect := !wasFree || d.broken || r.failedLately(record)
+	if wasFree && r.adopt(record, d.items) {
+		r.report.Found.add(record)
+		suspect = true
+	}
+	r.observe(record, d.items)
+	switch {
+	case record.State.Free() && (suspect || r.gap.blind[record.Lock.Kind()]):
+		// The next generation has no key, so no old failure can speak for it.
+		r.assumeSend(record, *record.Latest())
+		record.Attempts--
+		r.doubt(record)
+	case record.State == payout.InFlight || record.State == payout.Unknown:
+		r.doubt(record)
+	}
+	if record.State == payout.NeedsReconciliation && !wasDoubtful {
+		r.report.Doubtful.add(record)
+	}
+}
+
+// failedLately reports whether a reissue is too likely to take the listings'
+// silence for proof that there was none.
+func (r *run) failedLately(record *payout.Record) bool {
+	return record.State == payout.Failed && record.Issue != nil && record.Since.Add(retriedWithin) >= r.gap.start
+}
+
+// assumeSend starts a generation that the gap may hold. A write-off must wait
+// out the quiet period from now, since nobody knows when it was sent.
+func (r *run) assumeSend(record *payout.Record, call payout.Call) {
+	record.Send(&call, "", 0, payout.Terms{}, r.now)
+	record.Issue.FirstSend, record.Created = r.gap.start, min(record.Created, r.gap.start)
+}
+
+func (r *run) doubt(record *payout.Record) {
+	enter(record, payout.NeedsReconciliation, r.now)
+	record.Issue.Cause, record.Issue.LastSend = payout.CauseLedgerLost, max(record.Issue.LastSend, r.now)
+}
+
+// adopt gives a free record the generations that listed items reveal, and
+// reports whether one of them is live.
+func (r *run) adopt(record *payout.Record, items []listed) bool {
+	var live *listed
+	for i := range items {
+		switch l := &items[i]; {
+		case knows(record, l.Reference):
+		case l.live():
+			live = cmp.Or(live, l)
+		default:
+			r.adoptOne(record, l)
+			enter(record, payout.Failed, r.now)
+			if record.Issue.Open = nil; l.Key != "" {
+				record.Issue.Generation += skippedGenerations
+			}
+		}
+	}
+	if live != nil {
+		r.adoptOne(record, live)
+	}
+	return live != nil
+}
+
+// adoptOne leaves the arguments unknown, so that no call counts as a retry.
+func (r *run) adoptOne(record *payout.Record, l *listed) {
+	r.assumeSend(record, payout.Call{Provider: l.Provider, Action: l.Action, Amount: l.Amount, Recipient: l.Recipient, Account: l.Account})
+	record.ID, record.Issue.ProviderKey, record.Issue.Reference = l.ID, l.Key, l.Reference
+}
+
+// observe hands the listed items to the rules that weigh a lookup.
+func (r *run) observe(record *payout.Record, items []listed) {
+	if record.Issue == nil || len(items) == 0 {
+		return
+	}
+	if record.State == payout.InFlight {
+		enter(record, payout.Unknown, r.now)
+	}
+	var own []payout.Item
+	for _, l := range items {
+		switch call := &record.Issue.Call; {
+		case l.live() && l.Reference == record.Reference() && !record.State.Unresolved() && record.Issue.ResolvedBy != "":
+			// A person has had the last word on this payment.
+		case l.Provider == call.Provider || knows(record, l.Reference):
+			if len(call.Hints) > 0 || record.State == payout.Paid {
+				l.Amount = nil // a listing may state another of the call's amounts
+			}
+			own = append(own, l.Item)
+		case l.live():
+			addDuplicate(record, payout.Extra{Reference: l.Reference, Amount: l.Amount, Seen: r.now})
+		}
+	}
+	record.Observe(record.Generation(), record.Attempts, own, r.rails.TermsOf(record), r.now)
+}

@@ -1,0 +1,249 @@
+package rebuild
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/payonce/payonce/internal/config"
+	"github.com/payonce/payonce/internal/payout"
+	"github.com/payonce/payonce/internal/provider"
+	"github.com/payonce/payonce/internal/provider/profile"
+	"github.com/payonce/payonce/internal/rail"
+	"github.com/payonce/payonce/internal/spill"
+	"github.com/payonce/payonce/receipts"
+)
+
+const (
+	// clockMargin is how far a provider's clock may be behind the ledger's.
+	clockMargin = time.Hour
+	// listingLag is the time that DefaultWait gives a payment to be listed.
+	listingLag = 5 * time.Second
+	// batchWindow is the further time in which the largest batch may leave.
+	batchWindow = profile.MaxBatchItems * time.Millisecond
+	// maxAccounts bounds the accounts of one provider whose listings are read.
+	maxAccounts = 10_000
+	waitTick    = 250 * time.Millisecond
+
+	// detailGapFrom, on a rebuild's receipt, dates a gap that it left open.
+	detailGapFrom = "open_gap_from"
+)
+
+// DefaultWait is the time within which each call that was allowed before the
+// loss has been answered or given up, and a little for the listings.
+func DefaultWait(cfg *config.Config) (wait time.Duration) {
+	for _, p := range cfg.Providers {
+		window := rail.SendWindow
+		loaded, err := provider.LoadProfile(p.Profile)
+		if err == nil && slices.ContainsFunc(loaded.Spec.Routed, func(a *profile.Action) bool { return a.Batch != nil }) {
+			window += batchWindow
+		}
+		wait = max(wait, window+p.Timeout+listingLag)
+	}
+	return wait
+}
+
+// A gap is the time between the archive's end and the loss.
+type gap struct {
+	end   payout.Instant // of the archive; 0 if it is empty
+	older payout.Instant // the start of a gap that the last rebuild left open
+	start payout.Instant
+	since time.Time // start, less the margins
+
+	accounts map[string]map[string]map[string]string // by provider, then by their text
+	// references joins the payments that receipts name with those that are listed.
+	references spill.Sorter[sighting]
+	// unproved says, by provider and then kind, why its listings prove too little.
+	unproved map[string]map[string]string
+	blind    map[string]bool // the kinds in unproved
+}
+
+// A listed is an item of a provider's listing.
+type listed struct {
+	payout.Item
+	Provider, Action string
+	Account          map[string]string
+}
+
+func (l *listed) live() bool { return l.Status != payout.StatusFailed }
+
+// A sighting is one mention of a provider's payment.
+type sighting struct {
+	Provider string         `cbor:"1,keyasint"`
+	Kind     string         `cbor:"2,keyasint"`
+	Made     payout.Instant `cbor:"3,keyasint,omitempty"` // if a receipt dates it
+	Listed   bool           `cbor:"4,keyasint,omitempty"`
+	Nameless bool           `cbor:"5,keyasint,omitempty"` // live, and listed without a payout's id
+}
+
+func (g *gap) archived(c *receipts.Claims) {
+	g.end = payout.At(time.Unix(c.IssuedAt, 0))
+	if c.Type == receipts.TypeOperator && c.Reason == reasonRebuilt && c.Lock == "" {
+		from, _ := strconv.ParseInt(c.Details[detailGapFrom], 10, 64)
+		g.older = payout.At(time.Unix(from, 0))
+	}
+}
+
+func (g *gap) learn(s *step) error {
+	c := &s.Claims
+	if s.Notes != nil && len(s.Notes.Account) > 0 && len(g.accounts[c.Provider]) <= maxAccounts {
+		if g.accounts == nil {
+			g.accounts = map[string]map[string]map[string]string{}
+		}
+		if g.accounts[c.Provider] == nil {
+			g.accounts[c.Provider] = map[string]map[string]string{}
+		}
+		g.accounts[c.Provider][fmt.Sprintf("%q", s.Notes.Account)] = s.Notes.Account
+	}
+	if c.Reference == "" {
+		return nil
+	}
+	seen := &sighting{Provider: c.Provider, Kind: c.Kind}
+	// A resend's answer may describe a payment that is much older.
+	if c.Reason == string(payout.Answered) && c.Send == 1 && c.State != string(payout.Failed) {
+		seen.Made = s.At
+	}
+	return g.references.Add(c.Reference, seen)
+}
+
+func (g *gap) open(cfg *config.Config, now payout.Instant) {
+	g.unproved, g.blind = map[string]map[string]string{}, map[string]bool{}
+	if g.start = min(g.end, now, cmp.Or(g.older, now)); g.start <= payout.At(time.Unix(1, 0)) {
+		return
+	}
+	var quiet time.Duration
+	for _, p := range cfg.Providers {
+		quiet = max(quiet, p.QuietPeriod)
+	}
+	g.since = g.start.Time().Add(-quiet - clockMargin)
+}
+
+func (g *gap) distrust(name, kind, why string) {
+	if g.unproved[name] == nil {
+		g.unproved[name] = map[string]string{}
+	}
+	g.unproved[name][kind], g.blind[kind] = cmp.Or(g.unproved[name][kind], why), true
+}
+
+// searchGap lets the calls that were under way end, and reads the listings.
+func (r *run) searchGap(ctx context.Context, caseSensitive bool) error {
+	for !r.DryRun && time.Since(r.stoppedAt) < r.Wait && ctx.Err() == nil {
+		r.Progress("waiting "+r.Wait.String()+" for calls that were under way", int64(time.Since(r.stoppedAt)/waitTick), int64(r.Wait/waitTick))
+		time.Sleep(waitTick)
+	}
+	for _, name := range r.config.ProviderNames() {
+		report, on := Provider{Name: name}, r.rails[name]
+		for _, action := range on.Profile().Actions() {
+			if err := r.list(ctx, on, on.Profile().Spec.Actions[action], caseSensitive, &report); err != nil {
+				return err
+			}
+		}
+		r.report.Providers = append(r.report.Providers, report)
+	}
+	if err := r.gap.crossCheck(ctx, r.rails); err != nil {
+		return err
+	}
+	for i := range r.report.Providers {
+		p := &r.report.Providers[i]
+		p.Halted = r.gap.whyHalt(r.rails[p.Name])
+	}
+	return nil
+}
+
+// list reads an action's listing for each account that has paid. A listing
+// that fails is a finding, not an error: what it did show still locks.
+func (r *run) list(ctx context.Context, on *rail.Rail, action *profile.Action, caseSensitive bool, report *Provider) (failure error) {
+	accounts, name := r.gap.accounts[on.Name()], on.Name()
+	if len(accounts) > maxAccounts {
+		r.gap.distrust(name, action.Kind, "it has too many accounts to list")
+		return nil
+	}
+	if len(accounts) > 0 {
+		r.report.note("An account at %s that was first used after the last archived receipt was not listed.", name)
+	}
+	asked := false
+	for _, text := range append([]string{""}, slices.Sorted(maps.Keys(accounts))...) {
+		err := on.List(ctx, action.Name, r.gap.since, time.Time{}, accounts[text], func(item payout.Item) error {
+			report.Items++
+			r.Progress("reading the listings of "+name, report.Items, 0)
+			failure = r.addListed(&listed{item, name, action.Name, accounts[text]}, action, caseSensitive)
+			return failure
+		})
+		switch {
+		case failure != nil || ctx.Err() != nil:
+			return cmp.Or(failure, ctx.Err())
+		case err == nil:
+			asked = true
+		case !errors.Is(err, provider.ErrNoListing):
+			r.gap.distrust(name, action.Kind, fmt.Sprintf("its listing failed (%.200s)", err))
+			return nil
+		}
+	}
+	if !asked {
+		r.gap.distrust(name, action.Kind, "it has no listing for "+action.Name)
+	}
+	return nil
+}
+
+func (r *run) addListed(l *listed, action *profile.Action, caseSensitive bool) error {
+	named := payout.CheckID(l.ID) == nil
+	// Where payonce stamps the id on each payment, one without it is not payonce's.
+	seen := &sighting{Provider: l.Provider, Kind: action.Kind, Listed: true, Nameless: !named && l.live() && action.Stamp.Identity == nil}
+	if err := r.gap.references.Add(l.Reference, seen); err != nil || !named {
+		return err
+	}
+	return r.parts.Add(string(payout.LockOf(action.Kind, l.ID, caseSensitive)), &part{Listed: l})
+}
+
+// crossCheck distrusts a listing that lacks a payment that receipts prove,
+// as a stale one does, or that has one which cannot be tied to any payout.
+func (g *gap) crossCheck(ctx context.Context, rails rail.Set) error {
+	var reference string
+	var expected, nameless *sighting
+	var told, shown bool
+	finish := func() {
+		if expected != nil && !shown {
+			g.distrust(expected.Provider, expected.Kind, fmt.Sprintf("its listing is stale or partial: it lacks the payment %q", reference))
+		}
+		if nameless != nil && !told {
+			g.distrust(nameless.Provider, nameless.Kind, fmt.Sprintf("it lists the payment %q without a payout's id", reference))
+		}
+		expected, nameless, told, shown = nil, nil, false, false
+	}
+	err := g.references.Each(ctx, func(key string, s *sighting) error {
+		if key != reference {
+			finish()
+		}
+		reference, told, shown = key, told || !s.Listed, shown || s.Listed
+		switch on := rails[s.Provider]; {
+		case s.Nameless:
+			nameless = s
+		case s.Made != 0 && s.Made.Add(clockMargin/2) >= g.start && on != nil && slices.Contains(on.Profile().Kinds(), s.Kind):
+			expected = s
+		}
+		return nil
+	})
+	finish()
+	return err
+}
+
+// whyHalt also holds for a provider that could pay again what another may have paid.
+func (g *gap) whyHalt(on *rail.Rail) string {
+	if reasons := g.unproved[on.Name()]; len(reasons) > 0 {
+		return strings.Join(slices.Compact(slices.Sorted(maps.Values(reasons))), "; ")
+	}
+	for _, other := range slices.Sorted(maps.Keys(g.unproved)) {
+		for _, kind := range on.Profile().Kinds() {
+			if g.unproved[other][kind] != "" {
+				return fmt.Sprintf("it could repeat a %s that %s has made", kind, other)
+			}
+		}
+	}
+	return ""
+}

@@ -1,0 +1,183 @@
+package rebuild
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/payonce/payonce/internal/admin"
+	"github.com/payonce/payonce/internal/archive"
+	"github.com/payonce/payonce/internal/book"
+	"github.com/payonce/payonce/internal/config"
+	"github.com/payonce/payonce/internal/ledger"
+	"github.com/payonce/payonce/receipts"
+)
+
+// The values of Standing.State.
+const (
+	Healthy   = "healthy"
+	Missing   = "missing"   // there is no ledger
+	Stopped   = "stopped"   // it waits for a rebuild
+	Disagrees = "disagrees" // it runs, but does not continue the archive
+)
+
+// A Standing is how a ledger is, and how it stands with its archive.
+type Standing struct {
+	URL       string `json:"url"`
+	Namespace string `json:"namespace"`
+	State     string `json:"state"`
+	Cause     string `json:"cause,omitempty"` // unless it is healthy
+	ID        string `json:"id,omitempty"`
+	Epoch     int64  `json:"epoch"`
+	LogStart  int64  `json:"log_start"`
+	LogSize   int64  `json:"log_size"`
+	// InUse means that a running payonce holds the file, and was asked.
+	InUse bool `json:"in_use,omitempty"`
+	// ClockAhead is how far the ledger's clock is ahead of this machine's.
+	ClockAhead time.Duration `json:"-"`
+	// Switches are empty if it is InUse.
+	Switches book.Switches `json:"-"`
+
+	ArchiveOf string `json:"archive_of,omitempty"` // the ledger that the archive holds
+	Archived  int64  `json:"archived"`
+	// ArchivedAfter is Archived once more, after the ledger was read. A whole
+	// archive is never behind LogStart then.
+	ArchivedAfter int64 `json:"-"`
+	// ArchiveProblem says why the two could not be compared.
+	ArchiveProblem string `json:"archive_problem,omitempty"`
+
+	identity   archive.Identity
+	archiveErr error
+	last       string // the archive's last receipt
+}
+
+// Elsewhere reports whether the configured archive stands by for another one.
+func (s *Standing) Elsewhere() bool { return errors.Is(s.archiveErr, archive.ErrElsewhere) }
+
+// openStore returns nil rather than create a folder.
+func openStore(cfg *config.Config) (store archive.Store, _ error) {
+	if dir, isFolder := cfg.Archive.Folder(); isFolder {
+		if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
+			return store, nil
+		}
+	}
+	return cfg.Archive.Open()
+}
+
+// Inspect looks at a ledger and its archive, and changes neither. It fails if
+// the ledger cannot be reached or read.
+func Inspect(ctx context.Context, cfg *config.Config) (*Standing, error) {
+	opts, err := cfg.Ledger.Options()
+	if err != nil {
+		return nil, err
+	}
+	target, _ := cfg.Ledger.Target() // the config has been checked
+	s := &Standing{URL: target.String(), Namespace: cfg.Ledger.Namespace, State: Healthy}
+	// The archive is read first, so a healthy ledger is never behind it.
+	if s.archiveErr = s.readArchive(ctx, cfg); s.archiveErr != nil {
+		s.ArchiveProblem = s.archiveErr.Error()
+	}
+	if err := s.readLedger(ctx, cfg, opts); err != nil {
+		return nil, err
+	}
+	if s.ArchivedAfter = s.Archived; s.LogStart > s.Archived {
+		later := Standing{Namespace: s.Namespace}
+		if later.readArchive(ctx, cfg) == nil {
+			s.ArchivedAfter = later.Archived
+		}
+	}
+	return s, nil
+}
+
+func (s *Standing) readLedger(ctx context.Context, cfg *config.Config, opts ledger.Options) error {
+	view, err := ledger.Peek(ctx, opts)
+	switch {
+	case errors.Is(err, ledger.ErrNotCreated):
+		s.State, s.Cause = Missing, "there is no ledger at "+s.URL
+		return nil
+	case errors.Is(err, ledger.ErrHeld):
+		held, askErr := admin.NewClient(cfg.Admin).Ledger(ctx)
+		if askErr != nil {
+			return errors.Join(err, askErr)
+		}
+		s.InUse = true
+		s.compare(held.Status, held.Stopped)
+		return nil
+	case err != nil:
+		return err
+	}
+	s.ClockAhead = time.Until(view.Now())
+	return errors.Join(s.look(ctx, view), view.Close())
+}
+
+func (s *Standing) readArchive(ctx context.Context, cfg *config.Config) error {
+	store, err := openStore(cfg)
+	if err != nil || store == nil {
+		return err
+	}
+	a := archive.New(store)
+	size, err := a.Size(ctx)
+	if err != nil {
+		return err
+	}
+	identity, err := a.Identity(ctx)
+	switch {
+	case errors.Is(err, archive.ErrNotFound) && size == 0:
+		return nil
+	case err != nil:
+		return err
+	case identity.Namespace != s.Namespace:
+		return fmt.Errorf("the archive belongs to the namespace %q, not %q; correct archive.url or ledger.namespace", identity.Namespace, s.Namespace)
+	}
+	s.identity, s.ArchiveOf, s.Archived = identity, identity.Ledger, size
+	for logged, err := range a.Entries(ctx, size-1) {
+		s.last = logged.Receipt
+		return err
+	}
+	return nil
+}
+
+func (s *Standing) look(ctx context.Context, view *ledger.View) error {
+	records, err := view.Read(ctx, book.SwitchesKey)
+	if err == nil && records[0].Version != ledger.Absent {
+		err = book.Decode(book.SwitchesKey, records[0].Value, &s.Switches)
+	}
+	if err != nil {
+		return err
+	}
+	stopped := ""
+	if view.Stopped != nil {
+		stopped = view.Stopped.Error()
+	}
+	if s.compare(view.Status(), stopped); s.State != Healthy || s.LogStart >= s.Archived {
+		return nil
+	}
+	held, err := view.Entries(ctx, s.Archived-1, 1)
+	if errors.Is(err, ledger.ErrTrimmed) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if entry := new(receipts.Entry); len(held) == 0 || entry.UnmarshalBinary(held[0]) != nil || entry.Receipt != s.last {
+		s.State, s.Cause = Disagrees, fmt.Sprintf("entry %d of the ledger's log is not the one that was archived", s.Archived-1)
+	}
+	return nil
+}
+
+func (s *Standing) compare(status ledger.Status, stopped string) {
+	s.ID, s.Epoch, s.LogStart, s.LogSize = status.ID, status.Epoch, status.LogStart, status.LogSize
+	switch {
+	case stopped != "":
+		s.State, s.Cause = Stopped, stopped
+	case s.ArchiveOf == "":
+	case s.ID != s.ArchiveOf:
+		s.State, s.Cause = Disagrees, fmt.Sprintf("the ledger's id is %s, but the archive comes from ledger %s", s.ID, s.ArchiveOf)
+	case s.Epoch < s.identity.Epoch:
+		s.State, s.Cause = Disagrees, "the ledger is a copy from before the last rebuild"
+	case s.LogSize < s.Archived:
+		s.State, s.Cause = Disagrees, fmt.Sprintf("the ledger's log has %d entries, but %d were already archived", s.LogSize, s.Archived)
+	}
+}

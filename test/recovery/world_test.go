@@ -1,0 +1,166 @@
+package recovery
+
+import (
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/payonce/payonce/internal/archive"
+	"github.com/payonce/payonce/internal/audit"
+	"github.com/payonce/payonce/internal/config"
+	"github.com/payonce/payonce/internal/keyring"
+	"github.com/payonce/payonce/internal/payout"
+	"github.com/payonce/payonce/internal/rebuild"
+	"github.com/payonce/payonce/internal/setup"
+	"github.com/payonce/payonce/internal/sidecar/sidecartest"
+	"github.com/payonce/payonce/internal/testenv"
+)
+
+// A world is a stack whose log is archived only when the test says so.
+type world struct {
+	*sidecartest.Stack
+	t *testing.T
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func start(t *testing.T, s sidecartest.Setup) *world {
+	t.Helper()
+	t.Parallel()
+	edit := s.Config
+	s.Config = func(cfg *config.Config) {
+		if cfg.Archive.Interval = time.Hour; edit != nil {
+			edit(cfg)
+		}
+	}
+	if s.Profile == nil {
+		s.Profile = setup.WithoutKeys
+	}
+	if s.Policy == "" {
+		s.Policy = sidecartest.AllowAll
+	}
+	w := &world{sidecartest.Start(t, s), t}
+	w.Unaudited = true // verifyLog does more
+	w.Bank.IgnoreKeys(true)
+	return w
+}
+
+func payment(id string) sidecartest.Payment { return sidecartest.Payment{ID: id, Key: "key-" + id} }
+
+func (w *world) pay(ids ...string) {
+	w.t.Helper()
+	for _, id := range ids {
+		w.Pay(payment(id)).Want(http.StatusOK, payout.ReasonNew)
+	}
+}
+
+// wantLocked retries each payout under its own key and a new one.
+func (w *world) wantLocked(payments int, ids ...string) {
+	w.t.Helper()
+	for _, id := range ids {
+		for _, key := range []string{"key-" + id, "fresh-" + id} {
+			if a := w.Pay(sidecartest.Payment{ID: id, Key: key}); a.Status != http.StatusForbidden && a.Reason != string(payout.ReasonReplayed) {
+				w.t.Errorf("a retry of %s got %d %s", id, a.Status, a.Reason)
+			}
+		}
+		w.WantPayments(id, payments)
+	}
+}
+
+func (w *world) archiver() *archive.Archiver {
+	w.t.Helper()
+	store, err := w.Config.Archive.Open()
+	must(w.t, err)
+	keys, err := keyring.Open(w.Config.SigningKey)
+	must(w.t, err)
+	return archive.NewArchiver(store, archive.Config{Ledger: w.Ledger, Namespace: "default", Keys: keys, Location: w.Config.Archive.Location()})
+}
+
+func (w *world) archive() {
+	w.t.Helper()
+	_, err := w.archiver().Flush(w.t.Context())
+	must(w.t, err)
+}
+
+func (w *world) readyz() (int, string) {
+	w.t.Helper()
+	resp, err := http.Get("http://" + w.Sidecar.MetricsAddr() + "/readyz") //nolint:noctx // A test on loopback.
+	must(w.t, err)
+	defer resp.Body.Close() //nolint:errcheck // It was only read.
+	body, err := io.ReadAll(resp.Body)
+	must(w.t, err)
+	return resp.StatusCode, string(body)
+}
+
+func (w *world) awaitReady() {
+	w.t.Helper()
+	testenv.Eventually(w.t, "/readyz to be 200", func() bool { status, _ := w.readyz(); return status == http.StatusOK })
+}
+
+// wantStopped demands that no money moves, and that /readyz says why.
+func (w *world) wantStopped(why string) {
+	w.t.Helper()
+	before := w.Bank.Requests()
+	w.Pay(payment("while-stopped")).Want(http.StatusServiceUnavailable, payout.ReasonUnavailable)
+	testenv.Eventually(w.t, "/readyz to say "+why, func() bool {
+		status, body := w.readyz()
+		if status != http.StatusServiceUnavailable {
+			w.t.Fatalf("/readyz is %d: %s", status, body)
+		}
+		return strings.Contains(body, why)
+	})
+	if w.Bank.Requests() != before {
+		w.t.Fatal("a call reached the bank")
+	}
+}
+
+func (w *world) rebuild(opts rebuild.Options) *rebuild.Report {
+	w.t.Helper()
+	opts.Actor = "finance-oncall"
+	report, err := rebuild.Run(w.t.Context(), w.Config, opts)
+	must(w.t, err)
+	return report
+}
+
+// verifyLog exports the whole log, and verifies it with its policies run again.
+func (w *world) verifyLog() {
+	w.t.Helper()
+	jwks, err := os.ReadFile(w.Config.PublicKeys)
+	must(w.t, err)
+	dir := filepath.Join(w.t.TempDir(), "bundle")
+	must(w.t, w.archiver().ExportDir(w.t.Context(), dir, archive.Selection{}, jwks))
+	result, err := audit.Verify(w.t.Context(), os.DirFS(dir), audit.Options{Keys: w.Keys(), Replay: true})
+	must(w.t, err)
+	if result.Restarts == 0 || result.Replayed == 0 || result.AbsentPolicies > 0 {
+		w.t.Errorf("%d rebuilt receipts, %d replayed, %d policies absent", result.Restarts, result.Replayed, result.AbsentPolicies)
+	}
+}
+
+// backUp copies Redis's files, and returns how to put them back.
+func (w *world) backUp() (restore func()) {
+	w.t.Helper()
+	files, saved := filepath.Join(w.Redis.Dir, "appendonlydir"), filepath.Join(w.t.TempDir(), "saved")
+	must(w.t, os.CopyFS(saved, os.DirFS(files)))
+	return func() {
+		w.Redis.Kill()
+		must(w.t, os.RemoveAll(files))
+		must(w.t, os.CopyFS(files, os.DirFS(saved)))
+		w.Redis.Restart()
+	}
+}
+
+// loseFile removes the file ledger of a stopped sidecar.
+func (w *world) loseFile() {
+	w.t.Helper()
+	target, _ := w.Config.Ledger.Target()
+	must(w.t, os.Remove(target.Path))
+}
