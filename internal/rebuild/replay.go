@@ -143,6 +143,9 @@ func (ch *chain) act(s *step) {
 
 func (ch *chain) weigh(s *step, rails rail.Set) {
 	c, items, terms := &s.Claims, s.Evidence.Items, rails.TermsOf(ch.Record)
+	if ch.Issue != nil { // a reversal's first receipt does not name the recipient
+		ch.Issue.Call.Recipient = cmp.Or(ch.Issue.Call.Recipient, s.Recipient)
+	}
 	if c.Type == receipts.TypeCheck {
 		ch.Observe(c.Generation, ch.Attempts, items, terms, s.At)
 		return

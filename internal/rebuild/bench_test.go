@@ -1,0 +1,66 @@
+package rebuild
+
+import (
+	"fmt"
+	"net/http/httptest"
+	"runtime/metrics"
+	"testing"
+
+	"github.com/payonce/payonce/internal/archive"
+	"github.com/payonce/payonce/internal/archive/archivetest"
+	"github.com/payonce/payonce/internal/book"
+	"github.com/payonce/payonce/internal/keyring"
+	"github.com/payonce/payonce/internal/ledger"
+	"github.com/payonce/payonce/internal/ledger/redistest"
+	"github.com/payonce/payonce/internal/money"
+	"github.com/payonce/payonce/internal/payout"
+	"github.com/payonce/payonce/internal/setup"
+	"github.com/payonce/payonce/internal/testbank"
+	"github.com/payonce/payonce/receipts"
+)
+
+// BenchmarkRebuild restores b.N payouts of one receipt each into an empty
+// Redis. Choose their number with -benchtime, as in 1000000x.
+func BenchmarkRebuild(b *testing.B) {
+	ctx, server := b.Context(), redistest.Start(b, "--appendfsync", "everysec")
+	bank := httptest.NewServer(testbank.New(testbank.Options{}))
+	defer bank.Close()
+	cfg := archivetest.Must(setup.Init(b.TempDir(), setup.Options{LedgerURL: server.URL, BankURL: bank.URL}))
+	cfg.Ledger.Durability = "relaxed"
+	cfg.Ledger.Timeout *= 30
+	opts, keys := archivetest.Must(cfg.Ledger.Options()), archivetest.Must(keyring.Open(cfg.SigningKey))
+	archivetest.Must(ledger.Create(ctx, opts))
+	l := archivetest.Must(ledger.Open(ctx, opts))
+	w := &writer{book: book.New(l, cfg.Ledger.Namespace, keys.Signer)}
+	for i := range b.N {
+		if err := w.add(ctx, func(tx *book.Tx) { importPayout(tx, fmt.Sprint("inv-", i)) }); err != nil {
+			b.Fatal(err)
+		}
+	}
+	if err := w.flush(ctx); err != nil {
+		b.Fatal(err)
+	}
+	archivetest.Must(archive.NewArchiver(archivetest.Must(cfg.Archive.Open()), archive.Config{Ledger: l, Namespace: cfg.Ledger.Namespace, Keys: keys}).Flush(ctx))
+	_ = l.Close()
+	server.Do("FLUSHALL")
+
+	b.ResetTimer()
+	var peak uint64
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	report := archivetest.Must(Run(ctx, cfg, Options{Progress: func(_ string, done, _ int64) {
+		if done%entriesPerPage == 0 {
+			metrics.Read(live)
+			peak = max(peak, live[0].Value.Uint64())
+		}
+	}}))
+	if report.States[payout.Paid] != int64(b.N) {
+		b.Fatalf("got %+v", report)
+	}
+	b.ReportMetric(float64(peak>>20), "live-heap-MiB")
+}
+
+func importPayout(tx *book.Tx, id string) {
+	r := tx.Payout(payout.LockOf("payout", id, false), id)
+	r.Import(payout.Call{Provider: "bank", Amount: &money.Amount{Minor: 100, Currency: "USD"}, Recipient: "acct_" + id}, "po_"+id, "finance-oncall", 0, tx.Now)
+	tx.Record(r, book.About(r, receipts.TypeOperator, "imported"), tx.Attach(receipts.KindEvidence, "acct_"+id, evidence{}))
+}

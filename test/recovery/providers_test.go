@@ -1,0 +1,76 @@
+package recovery
+
+import (
+	"fmt"
+	"net/http"
+	"reflect"
+	"testing"
+
+	"github.com/payonce/payonce/internal/config"
+	"github.com/payonce/payonce/internal/desk"
+	"github.com/payonce/payonce/internal/payout"
+	"github.com/payonce/payonce/internal/rebuild"
+	"github.com/payonce/payonce/internal/setup"
+	"github.com/payonce/payonce/internal/sidecar/sidecartest"
+	"github.com/payonce/payonce/internal/standin"
+	"github.com/payonce/payonce/internal/testbank"
+)
+
+func imitating(t *testing.T, name string) (*world, *standin.Core) {
+	provider, err := testbank.Imitate(name, testbank.Options{Token: setup.BankToken})
+	must(t, err)
+	provider.IgnoreKeys(true)
+	return start(t, sidecartest.Setup{Redis: true, Destination: provider, Config: func(cfg *config.Config) {
+		cfg.Providers["bank"].Profile = name
+	}}), provider
+}
+
+func TestStripesListingsCloseTheGapForEachAccount(t *testing.T) {
+	w, stripe := imitating(t, "stripe")
+	transfer := func(id, key string) *sidecartest.Answer {
+		return w.Do(t.Context(), http.MethodPost, "/v1/transfers", "amount=500&currency=usd&destination=acct_1&metadata[payout_id]="+id,
+			"Content-Type", "application/x-www-form-urlencoded", "Idempotency-Key", key, "Stripe-Account", "acct_platform")
+	}
+	transfer("first", "a").Want(http.StatusOK, payout.ReasonNew)
+	w.archive()
+	transfer("in-the-gap", "b").Want(http.StatusOK, payout.ReasonNew)
+	w.Redis.Do("FLUSHALL")
+	if report := w.rebuild(rebuild.Options{}); report.Found.String() != "1: in-the-gap" || report.States[payout.Paid] != 2 || report.Halts != 1 {
+		t.Errorf("got %+v", report)
+	}
+	w.awaitReady()
+	_, err := w.Admin.Resume(t.Context(), desk.Scope{Provider: "bank"}, "no captures were made")
+	must(t, err)
+	for _, id := range []string{"first", "in-the-gap"} {
+		if transfer(id, "fresh-"+id); stripe.Payments(id) != 1 {
+			t.Errorf("%s was paid %d times", id, stripe.Payments(id))
+		}
+	}
+	w.verifyLog()
+}
+
+func TestABatchComesBackWhole(t *testing.T) {
+	w, paypal := imitating(t, "paypal")
+	w.WriteFile("keys/bank.token", "client:"+setup.BankToken)
+	batch := func(key, first, second string) *sidecartest.Answer {
+		const item = `{"sender_item_id":%q,"receiver":"%[1]s@example.com","amount":{"value":"12.50","currency":"USD"}}`
+		return w.Do(t.Context(), http.MethodPost, "/v1/payments/payouts", fmt.Sprintf(
+			`{"sender_batch_header":{"sender_batch_id":%q,"recipient_type":"EMAIL"},"items":[%s,%s]}`, key, fmt.Sprintf(item, first), fmt.Sprintf(item, second)))
+	}
+	batch("one", "a", "b").Want(http.StatusCreated, payout.ReasonNew)
+	w.archive()
+	before := w.records()["a"].Issue
+	w.Redis.Do("FLUSHALL")
+	w.rebuild(rebuild.Options{})
+	w.awaitReady()
+	if after := w.records()["a"].Issue; !reflect.DeepEqual(after.Call, before.Call) || after.Handle != before.Handle || after.ProviderKey != before.ProviderKey {
+		t.Errorf("got %+v, want %+v", after, before)
+	}
+	_, err := w.Admin.Resume(t.Context(), desk.Scope{Provider: "bank"}, "reconciled")
+	must(t, err)
+	batch("two", "b", "c")
+	if reason := batch("one", "d", "e").Reason; reason != string(payout.ReasonKeyReused) || paypal.Total() != 2 {
+		t.Errorf("got %s, and %d payments", reason, paypal.Total())
+	}
+	w.verifyLog()
+}
