@@ -71,14 +71,30 @@ type run struct {
 
 // Run rebuilds the ledger that cfg names. After an error other than a Refusal
 // the ledger may be stopped, and Run can be repeated.
-func Run(ctx context.Context, cfg *config.Config, opts Options) (*Report, error) {
-	r := &run{Options: opts, config: cfg, report: newReport(opts), switches: newSwitches()}
+func Run(ctx context.Context, cfg *config.Config, opts Options) (report *Report, err error) {
+	var stoppedAt time.Time
+	for range maxAttempts {
+		r := &run{Options: opts, config: cfg, report: newReport(opts), switches: newSwitches(), stoppedAt: stoppedAt}
+		if report, err = r.attempt(ctx); !errors.Is(err, errArchiveGrew) {
+			break
+		}
+		stoppedAt = r.stoppedAt
+	}
+	return report, err
+}
+
+// maxAttempts allows for controls that had read entries just before the stop.
+const maxAttempts = 3
+
+var errArchiveGrew = errors.New("a control was still writing to the archive; run the rebuild again")
+
+func (r *run) attempt(ctx context.Context) (*Report, error) {
 	defer r.close()
 	if r.Progress == nil {
 		r.Progress = func(string, int64, int64) {}
 	}
 	steps := []func(context.Context) error{r.open, r.admit, r.verifyArchive, r.stop, r.restore, r.archiveRest}
-	if opts.DryRun {
+	if r.DryRun {
 		steps = []func(context.Context) error{r.open, r.admit, r.verifyArchive, r.rehearse}
 	}
 	for _, step := range steps {
@@ -137,7 +153,7 @@ func (r *run) admit(ctx context.Context) error {
 		return Refusal{s.archiveErr}
 	case s.InUse && (r.Force || r.DryRun || s.State != Healthy):
 		return refuse("a running payonce holds the ledger file; stop it, rebuild, and start it again")
-	case s.State == Missing || s.State == Stopped:
+	case r.stoppedAt.IsZero() && (s.State == Missing || s.State == Stopped):
 		r.stoppedAt = time.Now()
 	}
 	r.identity, r.report.Cause = s.identity, s.Cause
@@ -186,7 +202,7 @@ func (r *run) restore(ctx context.Context) error {
 		}
 		size, err := r.archive.Size(ctx)
 		if err == nil && size != seed.LogSize {
-			err = errors.New("a control was still writing to the archive; run the rebuild again")
+			err = errArchiveGrew
 		}
 		return err
 	})

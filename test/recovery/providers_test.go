@@ -21,7 +21,10 @@ func imitating(t *testing.T, name string) (*world, *standin.Core) {
 	must(t, err)
 	provider.IgnoreKeys(true)
 	return start(t, sidecartest.Setup{Redis: true, Destination: provider, Config: func(cfg *config.Config) {
-		cfg.Providers["bank"].Profile = name
+		p := cfg.Providers["bank"]
+		if p.Profile = name; name == "paypal" {
+			p.Credential.ClientID = p.Credential.Secret
+		}
 	}}), provider
 }
 
@@ -51,7 +54,6 @@ func TestStripesListingsCloseTheGapForEachAccount(t *testing.T) {
 
 func TestABatchComesBackWhole(t *testing.T) {
 	w, paypal := imitating(t, "paypal")
-	w.WriteFile("keys/bank.token", "client:"+setup.BankToken)
 	batch := func(key, first, second string) *sidecartest.Answer {
 		const item = `{"sender_item_id":%q,"receiver":"%[1]s@example.com","amount":{"value":"12.50","currency":"USD"}}`
 		return w.Do(t.Context(), http.MethodPost, "/v1/payments/payouts", fmt.Sprintf(
