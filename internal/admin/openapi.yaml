@@ -441,6 +441,41 @@ paths:
         "200":
           description: Done.
           content: {application/json: {schema: {$ref: "#/components/schemas/Link"}}}
+  /v1/ledger:
+    get:
+      operationId: showLedger
+      summary: The ledger's id, epoch and log, and why it is stopped if it is
+      x-role: viewer
+      responses:
+        default: {$ref: "#/components/responses/Failure"}
+        "200":
+          description: Done.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  id: {type: string}
+                  epoch: {type: integer}
+                  case_sensitive: {type: boolean}
+                  log_start: {type: integer}
+                  log_size: {type: integer}
+                  stopped: {type: string}
+  /v1/ledger/backup:
+    get:
+      operationId: backUpLedger
+      summary: A consistent copy of a file ledger
+      x-role: operator
+      responses:
+        default: {$ref: "#/components/responses/Failure"}
+        "200":
+          description: A line for each piece of the file, in order.
+          content:
+            application/jsonl:
+              schema:
+                allOf: [{$ref: "#/components/schemas/Line"}]
+                properties:
+                  item: {type: string, format: byte}
   /v1/openapi.yaml:
     get:
       operationId: describe

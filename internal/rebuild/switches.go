@@ -49,7 +49,7 @@ func (s *switches) take(c *receipts.Claims, logged archive.Logged) {
 		*list = append(*list, h)
 	case c.Reason == "resumed":
 		s.resume(list, h)
-	case c.Reason == "key_revoked":
+	case c.Reason == book.KeyRevoked:
 		s.revoked[c.Details["kid"]] = logged.Position
 	case c.Reason == reasonRebuilt:
 		s.erased = nil // that rebuild put wider halts in their place
