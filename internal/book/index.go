@@ -75,9 +75,9 @@ func (tx *Tx) reindex(t *tracked) {
 			tx.Unplace(old.index, member)
 		}
 	}
+	// Control may have put off or ended the checks of the record as it was. Any
+	// change can make one worthwhile again, so each is placed anew.
 	for _, p := range after {
-		if !slices.Contains(t.before.places, p) {
-			tx.Place(p.index, member, p.at)
-		}
+		tx.Place(p.index, member, p.at)
 	}
 }

@@ -59,4 +59,11 @@ func TestHavingNoWayToAskEndsTheChecksOfThatRecordOnly(t *testing.T) {
 	if dueAfterNoting(accepted) != 0 {
 		t.Error("a payout that cannot be asked about stays due for ever")
 	}
+
+	change(func(r *payout.Record, now payout.Instant) {
+		r.Conclude(payout.Outcome{Send: 1, Result: payout.Duplicate, Handle: "batch-2"}, payout.Terms{}, now)
+	})
+	if must(s.Book.Ledger.Count(ctx, book.DueIndex("bank"))) != 1 {
+		t.Error("a late reply gave a way to ask, and nobody will")
+	}
 }
