@@ -73,7 +73,7 @@ func sandboxClient(cmd *cobra.Command) (*provider.Client, error) {
 	}
 	base, err := url.Parse(p.URL)
 	credential := ""
-	if err == nil && !p.Credential.Secret.IsZero() {
+	if err == nil && !p.Credential.IsZero() {
 		credential, err = p.Credential.Read()
 	}
 	if err == nil {

@@ -57,7 +57,7 @@ func open(p *config.Provider, b *book.Book, transport http.RoundTripper) (*Rail,
 			return link.PayoutID, err
 		}
 	}
-	if !p.Credential.Secret.IsZero() {
+	if !p.Credential.IsZero() {
 		options.Credential = p.Credential.Read
 	}
 	if !p.Credential.ClientID.IsZero() {
