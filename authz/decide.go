@@ -40,7 +40,8 @@ type decision struct {
 	receiptID string
 	sendBy    time.Time
 	answer    *answer
-	maySend   bool // an allow was staged, and so may be stored
+	logging   *loggedPolicy // set if the policy's source was staged
+	maySend   bool          // an allow was staged, and so may be stored
 }
 
 // A member is one payout of a call. A write that moves no money has one
@@ -102,7 +103,9 @@ func (d *decision) run(ctx context.Context, hold *hold) (*answer, error) {
 		_, overLimit := errors.AsType[*ledger.OverLimit](err)
 		switch {
 		case err == nil:
-			d.loggedPolicy.Store(d.policy)
+			if d.logging != nil {
+				d.logged.Store(d.logging)
+			}
 			d.report(ctx)
 			return d.answer, nil
 		case errors.Is(err, errAskProvider):

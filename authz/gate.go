@@ -63,8 +63,7 @@ type Gate struct {
 	load    *load
 	tickets tickets
 	denials *rate.Limiter
-	// loggedPolicy is the policy whose source this process has put in the log.
-	loggedPolicy atomic.Pointer[policy.Policy]
+	logged  atomic.Pointer[loggedPolicy]
 
 	// closing ends waits that need not finish; closed ends those that should have.
 	closing, closed chan struct{}

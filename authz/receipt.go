@@ -12,6 +12,7 @@ import (
 	"github.com/payonce/payonce/internal/payout"
 	"github.com/payonce/payonce/internal/provider"
 	"github.com/payonce/payonce/internal/rail"
+	"github.com/payonce/payonce/policy"
 	"github.com/payonce/payonce/receipts"
 )
 
@@ -81,7 +82,7 @@ func (d *decision) sign(tx *book.Tx, m *member, claims *receipts.Claims, message
 
 	attachments := []receipts.Attachment{receipts.NewAttachment(receipts.KindInput, m.Recipient, content)}
 	if !d.call.Batch {
-		attachments = d.withPolicy(attachments)
+		attachments = d.withPolicy(tx, attachments)
 	}
 	if m.record == nil {
 		return tx.Sign(claims, attachments...)
@@ -89,11 +90,19 @@ func (d *decision) sign(tx *book.Tx, m *member, claims *receipts.Claims, message
 	return tx.Record(m.record, claims, attachments...)
 }
 
+// A loggedPolicy is one whose source this process has put in the log. A
+// rebuilt ledger may have lost it.
+type loggedPolicy struct {
+	policy *policy.Policy
+	epoch  int64
+}
+
 // withPolicy adds the policy's source until one commit has carried it.
-func (d *decision) withPolicy(attachments []receipts.Attachment) []receipts.Attachment {
-	if d.loggedPolicy.Load() == d.policy {
+func (d *decision) withPolicy(tx *book.Tx, attachments []receipts.Attachment) []receipts.Attachment {
+	if l := d.logged.Load(); l != nil && l.policy == d.policy && l.epoch == tx.Status.Epoch {
 		return attachments
 	}
+	d.logging = &loggedPolicy{d.policy, tx.Status.Epoch}
 	return append(attachments, receipts.Attachment{Kind: receipts.KindPolicy, Data: d.policy.Source()})
 }
 
@@ -109,7 +118,7 @@ func (d *decision) signBatch(tx *book.Tx, decided receipts.Decision, reason payo
 	}
 	claims := d.callClaims(decided, reason)
 	claims.ProviderKey, claims.Members, claims.MembersSHA256 = providerKey, len(d.members), hex.EncodeToString(members.Sum(nil))
-	return tx.Sign(claims, d.withPolicy(nil)...)
+	return tx.Sign(claims, d.withPolicy(tx, nil)...)
 }
 
 // signCall stages a decision that one member accounts for, and returns the

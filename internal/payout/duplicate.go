@@ -40,6 +40,12 @@ func (r *Record) isDuplicate(item *Item) bool {
 		slices.ContainsFunc(r.Duplicates, func(e Extra) bool { return sameSet(e.Reference, item.Reference) })
 }
 
+// takenBack reports whether a person has asked for an item's money back.
+func (r *Record) takenBack(item *Item) bool {
+	return r.recalled(item.Reference) ||
+		slices.ContainsFunc(r.Duplicates, func(e Extra) bool { return e.Owner != "" && sameSet(e.Reference, item.Reference) })
+}
+
 // raise sounds the duplicate alarm for an item, once.
 func (r *Record) raise(item *Item, now Instant) {
 	if r.isDuplicate(item) || item.Reference == "" && r.Alarmed() {

@@ -103,7 +103,10 @@ func (r *Record) claim(item *Item) int {
 	switch {
 	case issue.Reference != "" && item.Reference == issue.Reference:
 		return 3
-	case issue.Reference != "" || r.isDuplicate(item):
+	case issue.Reference != "" || r.takenBack(item):
+		return 0
+	case r.isDuplicate(item) && !r.carriesCurrent(item):
+		// One that does carry it was taken for a duplicate before that was known.
 		return 0
 	case !r.carriesCurrent(item) && (issue.Generation > 0 || item.Key != ""):
 		return 0
