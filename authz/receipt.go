@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/internal/book"
+	"github.com/payonce/payonce/internal/logentry"
 	"github.com/payonce/payonce/internal/payout"
 	"github.com/payonce/payonce/internal/provider"
 	"github.com/payonce/payonce/internal/rail"
@@ -80,7 +81,7 @@ func (d *decision) sign(tx *book.Tx, m *member, claims *receipts.Claims, message
 	}
 	content = append(content, notes[1:]...)
 
-	attachments := []receipts.Attachment{receipts.NewAttachment(receipts.KindInput, m.Recipient, content)}
+	attachments := []receipts.Attachment{logentry.NewAttachment(receipts.KindInput, m.Recipient, content)}
 	if !d.call.Batch {
 		attachments = d.withPolicy(tx, attachments)
 	}

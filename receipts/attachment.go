@@ -1,11 +1,8 @@
 package receipts
 
 import (
-	"bytes"
-	"crypto/rand"
 	"encoding/json"
 	"fmt"
-	"unicode/utf8"
 )
 
 // The kinds of attachment.
@@ -24,23 +21,8 @@ type Attachment struct {
 	Data []byte
 }
 
-// NewAttachment wraps JSON content in a salted envelope, so that its digest
-// gives nothing away once it is erased. subject is the recipient whose
-// personal data it holds. Content that is not JSON is kept as a JSON string.
-//
-// A policy has no envelope: it is Attachment{Kind: KindPolicy, Data: source}.
-func NewAttachment(kind, subject string, content []byte) Attachment {
-	if !utf8.Valid(content) { // a bundle carries the envelope as text
-		content = bytes.ToValidUTF8(content, []byte("\ufffd"))
-	}
-	if !json.Valid(content) {
-		content = quote(string(content))
-	}
-	return Attachment{Kind: kind, Data: fmt.Appendf(nil, `{"v":%d,"salt":"%s","subject":%s,"content":%s}`,
-		envelopeVersion, rand.Text(), quote(subject), content)}
-}
-
-// Open returns what was given to [NewAttachment].
+// Open returns the recipient whose personal data the attachment holds, and its
+// JSON content. A policy has no envelope, and comes back as it is.
 func (a Attachment) Open() (subject string, content []byte, err error) {
 	if a.Kind == KindPolicy {
 		return "", a.Data, nil
@@ -58,9 +40,4 @@ func (a Attachment) Open() (subject string, content []byte, err error) {
 			a.Kind, envelope.Version, envelopeVersion)
 	}
 	return envelope.Subject, envelope.Content, nil
-}
-
-func quote(s string) []byte {
-	quoted, _ := json.Marshal(s) // a string always encodes
-	return quoted
 }

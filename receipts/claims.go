@@ -13,7 +13,7 @@ const (
 	TypeCheck     Type = "check"     // what the provider said when asked
 	TypeApproval  Type = "approval"  // a person's answer to an escalation
 	TypeOperator  Type = "operator"  // any other act of a person
-	TypeStatement Type = "statement" // a payout's latest state, in a one-payout bundle
+	TypeStatement Type = "statement" // what a bundle holds
 )
 
 // Decision is the gate's answer to a call.

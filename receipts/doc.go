@@ -3,6 +3,8 @@
 // A receipt is a compact JWS, signed with Ed25519, whose payload is [Claims].
 // Any JOSE library can check its signature. [KeySet.Verify] also checks that
 // the key was entitled to sign it. docs/receipts.md is the specification.
+//
+// What this package exports keeps working in later releases.
 package receipts
 
 import (

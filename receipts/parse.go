@@ -11,8 +11,8 @@ import (
 	"github.com/go-json-experiment/json"
 )
 
-// MaxSize is the length, in bytes, of the longest JWS that is signed or read.
-const MaxSize = 1 << 20
+// maxSize is the length, in bytes, of the longest JWS that is signed or read.
+const maxSize = 1 << 20
 
 // The values of the typ header. They keep one kind of JWS from passing as another.
 const (
@@ -50,8 +50,8 @@ func Peek(jws string) (*Claims, string, error) {
 }
 
 func parseToken(jws, wantType string) (*token, error) {
-	if len(jws) > MaxSize {
-		return nil, fmt.Errorf("not a receipt: it has %d bytes, and the limit is %d", len(jws), MaxSize)
+	if len(jws) > maxSize {
+		return nil, fmt.Errorf("not a receipt: it has %d bytes, and the limit is %d", len(jws), maxSize)
 	}
 	parts := strings.SplitN(jws, ".", 4)
 	if len(parts) != 3 {

@@ -57,8 +57,8 @@ func (s *Signer) Sign(c *Claims) (string, error) {
 func (s *Signer) compact(header, payload []byte) (string, error) {
 	size := base64URL.EncodedLen(len(header)) + base64URL.EncodedLen(len(payload)) +
 		base64URL.EncodedLen(ed25519.SignatureSize) + len("..")
-	if size > MaxSize {
-		return "", fmt.Errorf("the JWS would have %d bytes, and verifiers accept %d", size, MaxSize)
+	if size > maxSize {
+		return "", fmt.Errorf("the JWS would have %d bytes, and verifiers accept %d", size, maxSize)
 	}
 	out := base64URL.AppendEncode(make([]byte, 0, size), header)
 	out = base64URL.AppendEncode(append(out, '.'), payload)

@@ -7,7 +7,7 @@ import (
 
 	"github.com/payonce/payonce/internal/archive"
 	"github.com/payonce/payonce/internal/ledger"
-	"github.com/payonce/payonce/receipts"
+	"github.com/payonce/payonce/internal/logentry"
 )
 
 // readEntries keeps each read short, since payouts wait for the same store.
@@ -40,7 +40,7 @@ func (j joined) Each(ctx context.Context, next, end int64, visit func(string)) (
 			return next, err
 		}
 		for _, data := range entries {
-			var entry receipts.Entry
+			var entry logentry.Entry
 			if err := entry.UnmarshalBinary(data); err != nil {
 				return next, fmt.Errorf("entry %d: %w", next, err)
 			}

@@ -17,6 +17,7 @@ import (
 	"sync"
 
 	"github.com/payonce/payonce/internal/bundle"
+	"github.com/payonce/payonce/internal/logentry"
 	"github.com/payonce/payonce/receipts"
 )
 
@@ -66,7 +67,7 @@ type Identity struct {
 // its policy is kept apart: see Archive.Policy.
 type Logged struct {
 	Position int64
-	receipts.Entry
+	logentry.Entry
 }
 
 // Identity returns ErrNotFound if the archive has never met a ledger, and
@@ -179,7 +180,7 @@ func (a *Archive) readSegment(ctx context.Context, n int64) (*segment, error) {
 	if err != nil || tag == NoObject {
 		return seg, err
 	}
-	entries, err := decodePage[receipts.Entry](segmentName(n), data)
+	entries, err := decodePage[logentry.Entry](segmentName(n), data)
 	if err != nil {
 		return nil, err
 	}

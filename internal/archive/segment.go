@@ -13,6 +13,7 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/payonce/payonce/internal/bundle"
+	"github.com/payonce/payonce/internal/logentry"
 	"github.com/payonce/payonce/receipts"
 )
 
@@ -31,12 +32,12 @@ func segmentName(n int64) string { return fmt.Sprintf("segment-%010d", n) }
 type segment struct {
 	number  int64
 	tag     Tag
-	entries []receipts.Entry
+	entries []logentry.Entry
 	leaves  []tlog.Hash
 }
 
 // with returns a longer segment and leaves s as it is.
-func (s *segment) with(entries []receipts.Entry) *segment {
+func (s *segment) with(entries []logentry.Entry) *segment {
 	longer := &segment{number: s.number, tag: s.tag, entries: slices.Concat(s.entries, entries), leaves: slices.Clone(s.leaves)}
 	for _, entry := range entries {
 		longer.leaves = append(longer.leaves, bundle.Leaf(entry.Receipt))
@@ -69,7 +70,7 @@ func (s *segment) summarise() summary {
 
 // peek gives an unreadable receipt empty claims. The archive keeps whatever
 // the log held, and leaves judging it to the verifier.
-func peek(entry receipts.Entry) *receipts.Claims {
+func peek(entry logentry.Entry) *receipts.Claims {
 	claims, _, err := receipts.Peek(entry.Receipt)
 	if err != nil {
 		return new(receipts.Claims)

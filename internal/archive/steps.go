@@ -11,6 +11,7 @@ import (
 	"github.com/payonce/payonce/internal/bundle"
 	"github.com/payonce/payonce/internal/keyring"
 	"github.com/payonce/payonce/internal/ledger"
+	"github.com/payonce/payonce/internal/logentry"
 	"github.com/payonce/payonce/receipts"
 )
 
@@ -88,12 +89,12 @@ func (a *Archiver) markLost(ctx context.Context, format string, args ...any) err
 	return errors.Join(ledger.LostError(cause), a.config.Ledger.MarkLost(ctx, cause))
 }
 
-func (a *Archiver) read(ctx context.Context, from, limit int64) ([]receipts.Entry, error) {
+func (a *Archiver) read(ctx context.Context, from, limit int64) ([]logentry.Entry, error) {
 	raw, err := a.config.Ledger.Entries(ctx, from, int(limit))
 	if err != nil {
 		return nil, err
 	}
-	entries := make([]receipts.Entry, len(raw))
+	entries := make([]logentry.Entry, len(raw))
 	for i, data := range raw {
 		if err := entries[i].UnmarshalBinary(data); err != nil {
 			return nil, fmt.Errorf("entry %d of the ledger's log: %w", from+int64(i), err)
@@ -131,7 +132,7 @@ func (a *Archiver) copy(ctx context.Context, status ledger.Status) error {
 }
 
 // movePolicies stores each policy once, by digest, and takes it off its entry.
-func (a *Archiver) movePolicies(ctx context.Context, entries []receipts.Entry) error {
+func (a *Archiver) movePolicies(ctx context.Context, entries []logentry.Entry) error {
 	for i, entry := range entries {
 		entries[i].Attachments = nil
 		for _, attachment := range entry.Attachments {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/internal/bundle"
+	"github.com/payonce/payonce/internal/logentry"
 	"github.com/payonce/payonce/receipts"
 )
 
@@ -34,7 +35,7 @@ type Payout struct{ ID, Kind string }
 
 // An Entry is a verified receipt and its attachments.
 type Entry struct {
-	receipts.Entry
+	logentry.Entry
 	Position int64
 	Claims   *receipts.Claims
 }

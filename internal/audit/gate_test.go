@@ -8,10 +8,10 @@ import (
 
 	"github.com/payonce/payonce/internal/archive/archivetest"
 	"github.com/payonce/payonce/internal/audit"
+	"github.com/payonce/payonce/internal/logentry"
 	"github.com/payonce/payonce/internal/payout"
 	"github.com/payonce/payonce/internal/sidecar/sidecartest"
 	"github.com/payonce/payonce/internal/testbank"
-	"github.com/payonce/payonce/receipts"
 )
 
 func TestTheRealGatesLogVerifiesAndReplays(t *testing.T) {
@@ -26,7 +26,7 @@ func TestTheRealGatesLogVerifiesAndReplays(t *testing.T) {
 	s.Pay(p).Want(http.StatusOK, payout.ReasonReplayed)
 	s.Do(t.Context(), http.MethodPost, "/v1/unlisted", "{}").Want(http.StatusForbidden, payout.ReasonUnknownRoute)
 
-	var log []receipts.Entry
+	var log []logentry.Entry
 	for _, r := range s.Receipts() {
 		log = append(log, r.Entry)
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/payonce/payonce/internal/ledger"
+	"github.com/payonce/payonce/internal/logentry"
 	"github.com/payonce/payonce/internal/money"
 	"github.com/payonce/payonce/internal/payout"
 	"github.com/payonce/payonce/receipts"
@@ -73,13 +74,13 @@ func (tx *Tx) WithdrawIntent(claims *receipts.Claims, lock payout.Lock, intent *
 func (tx *Tx) Attach(kind, subject string, v any) receipts.Attachment {
 	content, err := json.Marshal(v)
 	tx.Fail(err)
-	return receipts.NewAttachment(kind, subject, content)
+	return logentry.NewAttachment(kind, subject, content)
 }
 
 // IntentChanges returns what a log entry did to intents, for a rebuild to
 // repeat in order. An intent whose recipient was erased comes back as a
 // removal, so that no older approval takes its place.
-func IntentChanges(claims *receipts.Claims, entry receipts.Entry) ([]IntentChange, error) {
+func IntentChanges(claims *receipts.Claims, entry logentry.Entry) ([]IntentChange, error) {
 	switch {
 	case claims.Type == receipts.TypeOperator && claims.Reason == IntentWithdrawn:
 		return []IntentChange{{Lock: payout.Lock(claims.Details["intent"])}}, nil
@@ -104,7 +105,7 @@ func IntentChanges(claims *receipts.Claims, entry receipts.Entry) ([]IntentChang
 	return changes, nil
 }
 
-func openBound(entry receipts.Entry, kind, digest string, into any) bool {
+func openBound(entry logentry.Entry, kind, digest string, into any) bool {
 	attachment, present := entry.Attachment(kind)
 	if !present || receipts.Digest(attachment.Data) != digest {
 		return false

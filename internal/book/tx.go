@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/payonce/payonce/internal/ledger"
+	"github.com/payonce/payonce/internal/logentry"
 	"github.com/payonce/payonce/internal/payout"
 	"github.com/payonce/payonce/receipts"
 )
@@ -148,7 +149,7 @@ func (tx *Tx) Sign(claims *receipts.Claims, attachments ...receipts.Attachment) 
 	}
 	jws, err := tx.signer.Sign(claims)
 	tx.Fail(err)
-	entry, err := receipts.Entry{Receipt: jws, Attachments: attachments}.MarshalBinary()
+	entry, err := logentry.Entry{Receipt: jws, Attachments: attachments}.MarshalBinary()
 	tx.Fail(err)
 	tx.txn.Entries = append(tx.txn.Entries, entry)
 	return jws

@@ -5,6 +5,7 @@ package bundle
 import (
 	"golang.org/x/mod/sumdb/tlog"
 
+	"github.com/payonce/payonce/internal/logentry"
 	"github.com/payonce/payonce/receipts"
 )
 
@@ -28,15 +29,15 @@ type Line struct {
 }
 
 // NewLine returns the line of the entry at a position.
-func NewLine(position int64, entry receipts.Entry) Line {
+func NewLine(position int64, entry logentry.Entry) Line {
 	input, _ := entry.Attachment(receipts.KindInput)
 	evidence, _ := entry.Attachment(receipts.KindEvidence)
 	return Line{Index: &position, Receipt: entry.Receipt, Input: string(input.Data), Evidence: string(evidence.Data)}
 }
 
 // Entry returns the receipt and the attachments that the line holds.
-func (l Line) Entry() receipts.Entry {
-	entry := receipts.Entry{Receipt: l.Receipt}
+func (l Line) Entry() logentry.Entry {
+	entry := logentry.Entry{Receipt: l.Receipt}
 	if l.Input != "" {
 		entry.Attachments = append(entry.Attachments, receipts.Attachment{Kind: receipts.KindInput, Data: []byte(l.Input)})
 	}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/payonce/payonce/internal/audit"
 	"github.com/payonce/payonce/internal/desk"
-	"github.com/payonce/payonce/receipts"
+	"github.com/payonce/payonce/internal/logentry"
 )
 
 // eventsShown bounds the page of a payout that an agent has hammered.
@@ -33,7 +33,7 @@ func (c *Console) timeline(r *http.Request, ref desk.Ref) *timeline {
 			t.Unverified = append(t.Unverified, e)
 			continue
 		}
-		verified = append(verified, audit.Entry{Entry: receipts.Entry{Receipt: e.Receipt, Attachments: e.Attachments}, Position: e.Position, Claims: e.Claims})
+		verified = append(verified, audit.Entry{Entry: logentry.Entry{Receipt: e.Receipt, Attachments: e.Attachments}, Position: e.Position, Claims: e.Claims})
 	}
 	events := audit.Story(verified)
 	t.Verified, t.Earlier = len(verified), max(0, len(events)-eventsShown)

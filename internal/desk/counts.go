@@ -12,6 +12,7 @@ import (
 
 	"github.com/payonce/payonce/internal/book"
 	"github.com/payonce/payonce/internal/ledger"
+	"github.com/payonce/payonce/internal/logentry"
 	"github.com/payonce/payonce/internal/payout"
 	"github.com/payonce/payonce/internal/provider/profile"
 	"github.com/payonce/payonce/internal/reconcile"
@@ -163,7 +164,7 @@ func (d *Desk) keepCounts(ctx context.Context, act act, id string, report *recon
 	return d.book.Update(ctx, func(tx *book.Tx) error {
 		tx.Put(book.CountsKey(report.Provider, report.Kind), kept)
 		claims := &receipts.Claims{ID: id, Type: receipts.TypeOperator, Reason: reasonReconciled, Provider: report.Provider, Kind: report.Kind, Details: details}
-		tx.Sign(act.on(claims), receipts.NewAttachment(receipts.KindEvidence, "", kept))
+		tx.Sign(act.on(claims), logentry.NewAttachment(receipts.KindEvidence, "", kept))
 		return nil
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/payonce/payonce/internal/book"
+	"github.com/payonce/payonce/internal/logentry"
 	"github.com/payonce/payonce/internal/payout"
 	"github.com/payonce/payonce/receipts"
 )
@@ -166,7 +167,7 @@ func signSwitch(tx *book.Tx, scope Scope, event string, by act) {
 	claims.Details["recipient"] = "attached"
 	content, err := json.Marshal(scope)
 	tx.Fail(err)
-	tx.Sign(claims, receipts.NewAttachment(receipts.KindEvidence, scope.Recipient, content))
+	tx.Sign(claims, logentry.NewAttachment(receipts.KindEvidence, scope.Recipient, content))
 }
 
 // SignHalt stages the receipt of a halt that a rebuild puts in force.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/payonce/payonce/internal/book"
 	"github.com/payonce/payonce/internal/ledger"
+	"github.com/payonce/payonce/internal/logentry"
 	"github.com/payonce/payonce/internal/payout"
 	"github.com/payonce/payonce/receipts"
 )
@@ -178,7 +179,7 @@ func (d *Desk) findRevocation(ctx context.Context, set *receipts.KeySet, keyID s
 			return 0, fmt.Errorf("the log has no receipt of the revocation from entry %d on; name a size with --log-size", from)
 		}
 		for _, data := range held {
-			var entry receipts.Entry
+			var entry logentry.Entry
 			if entry.UnmarshalBinary(data) == nil && isIt(entry.Receipt) {
 				return position, nil
 			}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/internal/book"
+	"github.com/payonce/payonce/internal/logentry"
 	"github.com/payonce/payonce/internal/payout"
 	"github.com/payonce/payonce/internal/settle"
 	"github.com/payonce/payonce/receipts"
@@ -129,7 +130,7 @@ func (d *Desk) settle(tx *book.Tx, s *settlement) error {
 	}
 	claims.Details["lookup"] = s.seen.Result
 	content, err := json.Marshal(observation(*s.seen))
-	tx.Record(r, claims, receipts.NewAttachment(receipts.KindEvidence, r.Issue.Call.Recipient, content))
+	tx.Record(r, claims, logentry.NewAttachment(receipts.KindEvidence, r.Issue.Call.Recipient, content))
 	return err
 }
 

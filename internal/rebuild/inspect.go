@@ -13,7 +13,7 @@ import (
 	"github.com/payonce/payonce/internal/book"
 	"github.com/payonce/payonce/internal/config"
 	"github.com/payonce/payonce/internal/ledger"
-	"github.com/payonce/payonce/receipts"
+	"github.com/payonce/payonce/internal/logentry"
 )
 
 // The values of Standing.State.
@@ -161,7 +161,7 @@ func (s *Standing) look(ctx context.Context, view *ledger.View) error {
 	} else if err != nil {
 		return err
 	}
-	if entry := new(receipts.Entry); len(held) == 0 || entry.UnmarshalBinary(held[0]) != nil || entry.Receipt != s.last {
+	if entry := new(logentry.Entry); len(held) == 0 || entry.UnmarshalBinary(held[0]) != nil || entry.Receipt != s.last {
 		s.State, s.Cause = Disagrees, fmt.Sprintf("entry %d of the ledger's log is not the one that was archived", s.Archived-1)
 	}
 	return nil

@@ -11,6 +11,7 @@ import (
 	"github.com/payonce/payonce/internal/archive"
 	"github.com/payonce/payonce/internal/book"
 	"github.com/payonce/payonce/internal/bundle"
+	"github.com/payonce/payonce/internal/logentry"
 	"github.com/payonce/payonce/internal/payout"
 	"github.com/payonce/payonce/receipts"
 )
@@ -194,7 +195,7 @@ func (r *run) takeStep(s *step) error {
 	return errors.Join(r.gap.learn(s), r.parts.Add(c.Lock, &part{Step: s}))
 }
 
-func (r *run) takeIntents(claims *receipts.Claims, entry receipts.Entry) error {
+func (r *run) takeIntents(claims *receipts.Claims, entry logentry.Entry) error {
 	changes, err := book.IntentChanges(claims, entry)
 	if err != nil {
 		r.report.note("Some intents were not restored: %v.", err)

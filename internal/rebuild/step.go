@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/internal/archive"
+	"github.com/payonce/payonce/internal/logentry"
 	"github.com/payonce/payonce/internal/payout"
 	"github.com/payonce/payonce/policy"
 	"github.com/payonce/payonce/receipts"
@@ -46,7 +47,7 @@ type evidence struct {
 	Record []byte `json:"record,omitempty"`
 }
 
-func newStep(ctx context.Context, claims *receipts.Claims, entry receipts.Entry, known *policies) *step {
+func newStep(ctx context.Context, claims *receipts.Claims, entry logentry.Entry, known *policies) *step {
 	s := &step{Claims: *claims, Digest: sha256.Sum256([]byte(entry.Receipt)), At: payout.At(time.Unix(claims.IssuedAt, 0))}
 	s.Recipient, _ = openBound(entry, receipts.KindEvidence, claims.EvidenceSHA256, &s.Evidence)
 	var content struct {
@@ -67,7 +68,7 @@ func newStep(ctx context.Context, claims *receipts.Claims, entry receipts.Entry,
 }
 
 // openBound reads an attachment, if it is there and is the one that was signed.
-func openBound(entry receipts.Entry, kind, digest string, into any) (subject string, ok bool) {
+func openBound(entry logentry.Entry, kind, digest string, into any) (subject string, ok bool) {
 	attachment, present := entry.Attachment(kind)
 	if !present || receipts.Digest(attachment.Data) != digest {
 		return "", false
@@ -94,7 +95,7 @@ type policies struct {
 	missing  bool
 }
 
-func (ps *policies) budgets(ctx context.Context, digest string, entry receipts.Entry, recorded []byte) []policy.Budget {
+func (ps *policies) budgets(ctx context.Context, digest string, entry logentry.Entry, recorded []byte) []policy.Budget {
 	p, input := ps.get(ctx, digest, entry), new(policy.Input)
 	if p == nil || input.UnmarshalJSON(recorded) != nil {
 		return nil
@@ -103,7 +104,7 @@ func (ps *policies) budgets(ctx context.Context, digest string, entry receipts.E
 	return verdict.Budgets
 }
 
-func (ps *policies) get(ctx context.Context, digest string, entry receipts.Entry) (p *policy.Policy) {
+func (ps *policies) get(ctx context.Context, digest string, entry logentry.Entry) (p *policy.Policy) {
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
 	if p, ok := ps.compiled[digest]; ok {

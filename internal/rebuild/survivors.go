@@ -6,7 +6,7 @@ import (
 	"github.com/payonce/payonce/internal/archive"
 	"github.com/payonce/payonce/internal/book"
 	"github.com/payonce/payonce/internal/ledger"
-	"github.com/payonce/payonce/receipts"
+	"github.com/payonce/payonce/internal/logentry"
 )
 
 // readSurvivingLog keeps the entries that continue the archive. A restored
@@ -51,7 +51,7 @@ func (r *run) readSurvivingLog(ctx context.Context, survivor ledger.Reader, w *w
 // countArchived returns how many of a page's first entries are in the archive.
 func (r *run) countArchived(ctx context.Context, from int64, page [][]byte) (same int, _ error) {
 	for logged, err := range r.archive.Entries(ctx, from) {
-		var entry receipts.Entry
+		var entry logentry.Entry
 		if err != nil || same == len(page) || entry.UnmarshalBinary(page[same]) != nil || entry.Receipt != logged.Receipt {
 			return same, err
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/payonce/payonce/internal/bundle"
 	"github.com/payonce/payonce/internal/desk"
 	"github.com/payonce/payonce/internal/ledger"
+	"github.com/payonce/payonce/internal/logentry"
 	"github.com/payonce/payonce/internal/payout"
 	"github.com/payonce/payonce/policy"
 	"github.com/payonce/payonce/receipts"
@@ -260,7 +261,7 @@ func (r *run) summary() map[string]string {
 // attachment of a receipt, where it breaks no chain.
 func (r *run) writeSetAside(ctx context.Context, w *writer) error {
 	err := r.setAside.Each(ctx, func(_ string, data *[]byte) error {
-		var entry receipts.Entry
+		var entry logentry.Entry
 		var content any = *data
 		subject := ""
 		if entry.UnmarshalBinary(*data) == nil {

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/payonce/payonce/internal/book"
+	"github.com/payonce/payonce/internal/logentry"
 	"github.com/payonce/payonce/internal/metrics"
 	"github.com/payonce/payonce/internal/payout"
 	"github.com/payonce/payonce/internal/rail"
@@ -43,7 +44,7 @@ type Evidence struct {
 func (e Evidence) attachment(recipient string) receipts.Attachment {
 	e.Body = strings.ToValidUTF8(e.Body[:min(len(e.Body), maxEvidenceBytes)], "\uFFFD")
 	content, _ := json.Marshal(e) //nolint:errchkjson // Strings and integers always encode.
-	return receipts.NewAttachment(receipts.KindEvidence, recipient, content)
+	return logentry.NewAttachment(receipts.KindEvidence, recipient, content)
 }
 
 func (s *Settler) claims(r *payout.Record, receiptType receipts.Type, reason string) *receipts.Claims {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/payonce/payonce/internal/book"
 	"github.com/payonce/payonce/internal/ledger"
+	"github.com/payonce/payonce/internal/logentry"
 	"github.com/payonce/payonce/internal/payout"
 	"github.com/payonce/payonce/receipts"
 )
@@ -118,7 +119,7 @@ func (w *world) arrived(b *bank, o *order) {
 // committed reads the receipts of a commit that was stored.
 func (w *world) committed(txn *ledger.Txn) {
 	for _, data := range txn.Entries {
-		var entry receipts.Entry
+		var entry logentry.Entry
 		check(entry.UnmarshalBinary(data))
 		c, _, err := receipts.Peek(entry.Receipt)
 		check(err)

@@ -10,6 +10,7 @@ import (
 	"github.com/payonce/payonce/internal/keyring"
 	"github.com/payonce/payonce/internal/ledger"
 	"github.com/payonce/payonce/internal/ledger/ledgertest"
+	"github.com/payonce/payonce/internal/logentry"
 	"github.com/payonce/payonce/receipts"
 )
 
@@ -29,7 +30,7 @@ func (r renamed) Check(ctx context.Context) (ledger.Status, error) {
 
 // BundleOf returns the folder of a bundle of a whole log, which is not empty
 // and was signed with the keys in keysDir. It also works in a test's clean-up.
-func BundleOf(tb testing.TB, keysDir string, log []receipts.Entry) string {
+func BundleOf(tb testing.TB, keysDir string, log []logentry.Entry) string {
 	ctx, dir := context.Background(), tb.TempDir()
 	first, _, err := receipts.Peek(log[0].Receipt)
 	Check(err)

@@ -15,6 +15,7 @@ import (
 	"github.com/payonce/payonce/internal/keyring"
 	"github.com/payonce/payonce/internal/ledger"
 	"github.com/payonce/payonce/internal/ledger/ledgertest"
+	"github.com/payonce/payonce/internal/logentry"
 	"github.com/payonce/payonce/policy"
 	"github.com/payonce/payonce/receipts"
 )
@@ -108,7 +109,7 @@ func (w *World) Log(c *receipts.Claims, attachments []receipts.Attachment, edits
 	for _, edit := range edits {
 		edit(c)
 	}
-	entry := receipts.Entry{Receipt: Must(w.Signer.Sign(c)), Attachments: attachments}
+	entry := logentry.Entry{Receipt: Must(w.Signer.Sign(c)), Attachments: attachments}
 	Must(w.Ledger.Commit(w.TB.Context(), &ledger.Txn{Entries: [][]byte{Must(entry.MarshalBinary())}}))
 	return entry.Receipt
 }
@@ -181,7 +182,7 @@ func (p *Payout) Decide(decision receipts.Decision, reason, to string, edits ...
 	if p.EditInput != nil {
 		p.EditInput(content)
 	}
-	attachments := []receipts.Attachment{receipts.NewAttachment(receipts.KindInput, p.Recipient, Must(json.Marshal(content)))}
+	attachments := []receipts.Attachment{logentry.NewAttachment(receipts.KindInput, p.Recipient, Must(json.Marshal(content)))}
 	c.InputSHA256 = receipts.Digest(attachments[0].Data)
 	if !w.policyLogged {
 		attachments, w.policyLogged = append(attachments, receipts.Attachment{Kind: receipts.KindPolicy, Data: w.Policy.Source()}), true
@@ -196,7 +197,7 @@ func (p *Payout) Allow(reason string, edits ...Edit) string {
 
 // Hear logs an outcome or a check, with the provider's reply.
 func (p *Payout) Hear(kind receipts.Type, result, body, to string, edits ...Edit) string {
-	evidence := receipts.NewAttachment(receipts.KindEvidence, p.Recipient, Must(json.Marshal(map[string]any{"result": result, "body": body})))
+	evidence := logentry.NewAttachment(receipts.KindEvidence, p.Recipient, Must(json.Marshal(map[string]any{"result": result, "body": body})))
 	c := &receipts.Claims{Type: kind, Reason: result, EvidenceSHA256: receipts.Digest(evidence.Data)}
 	if to == "paid" {
 		c.HTTPStatus, c.Reference = 200, "po_"+c.EvidenceSHA256[:8]

@@ -11,6 +11,7 @@ import (
 
 	"github.com/payonce/payonce/internal/audit"
 	"github.com/payonce/payonce/internal/ledger"
+	"github.com/payonce/payonce/internal/logentry"
 	"github.com/payonce/payonce/receipts"
 )
 
@@ -71,7 +72,7 @@ func (j *journal) catchUp(l ledger.Ledger) [][]byte {
 // A Receipt is a verified entry of the log.
 type Receipt struct {
 	*receipts.Claims
-	receipts.Entry
+	logentry.Entry
 }
 
 // Keys returns the set-up's public keys.

@@ -1,10 +1,14 @@
-package receipts
+// Package logentry is the form in which the ledger and the archive keep a
+// receipt with its attachments.
+package logentry
 
 import (
 	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
+
+	"github.com/payonce/payonce/receipts"
 )
 
 const entryVersion = 1
@@ -14,17 +18,17 @@ var errEntryCut = errors.New("the log entry is cut off or damaged")
 // An Entry is one item of the log: a receipt and the attachments that it binds.
 type Entry struct {
 	Receipt     string
-	Attachments []Attachment
+	Attachments []receipts.Attachment
 }
 
 // Attachment returns the entry's attachment of a kind.
-func (e Entry) Attachment(kind string) (Attachment, bool) {
+func (e Entry) Attachment(kind string) (receipts.Attachment, bool) {
 	for _, a := range e.Attachments {
 		if a.Kind == kind {
 			return a, true
 		}
 	}
-	return Attachment{}, false
+	return receipts.Attachment{}, false
 }
 
 // MarshalBinary returns the form that the ledger's log holds: a version byte,
@@ -63,7 +67,7 @@ func (e *Entry) UnmarshalBinary(data []byte) error {
 		if kind, rest, ok = cutField(rest); ok {
 			content, rest, ok = cutField(rest)
 		}
-		entry.Attachments = append(entry.Attachments, Attachment{Kind: string(kind), Data: bytes.Clone(content)})
+		entry.Attachments = append(entry.Attachments, receipts.Attachment{Kind: string(kind), Data: bytes.Clone(content)})
 	}
 	if !ok || len(rest) > 0 {
 		return errEntryCut
