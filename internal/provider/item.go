@@ -69,7 +69,7 @@ func (r itemReader) amount(object any) *money.Amount {
 	if first := source.Currency[0]; first.In == profile.Fixed {
 		currency = cmp.Or(currency, first.Name)
 	}
-	amount, err := money.ParseScaled(at.Text(object), currency, scaleOf(r.spec, r.action, currency))
+	amount, err := money.ParseScaled(at.Text(object), currency, Scale(r.spec, r.action, currency))
 	if err != nil {
 		return nil
 	}

@@ -189,7 +189,7 @@ func (r *reader) amount(source *profile.AmountSource, text string) (*money.Amoun
 	if !known {
 		currency = "KWD" // it has the most decimals, so it refuses only what every currency would
 	}
-	scale := scaleOf(r.spec, r.action, currency)
+	scale := Scale(r.spec, r.action, currency)
 	amount, err := money.ParseScaled(text, currency, scale)
 	if errors.Is(err, money.ErrUnknownCurrency) {
 		return nil, malformed(r.field(source.Currency[0]), "is wrong: %v", err)
@@ -210,8 +210,8 @@ func (r *reader) amount(source *profile.AmountSource, text string) (*money.Amoun
 	return &amount, nil
 }
 
-// scaleOf returns the power of ten by which the provider's unit divides a major unit.
-func scaleOf(spec *profile.Spec, action *profile.Action, currency string) int {
+// Scale returns the power of ten by which the provider's unit divides a major unit.
+func Scale(spec *profile.Spec, action *profile.Action, currency string) int {
 	if action.Amount.Unit == profile.UnitMajor {
 		return 0
 	}

@@ -47,7 +47,7 @@ func (c *Client) Reversal(action string, q Query, amount *money.Amount) (*Call, 
 		if amount.Minor <= 0 {
 			return nil, fmt.Errorf("cannot take back %s", amount)
 		}
-		number := json.Number(amount.Scaled(scaleOf(c.spec, paying, amount.Currency)))
+		number := json.Number(amount.Scaled(Scale(c.spec, paying, amount.Currency)))
 		call.Args = spec.Amount.With(call.Args, number)
 		call.setField(&out, spec.Amount, number)
 	}

@@ -12,8 +12,8 @@ const flushTimeout = 2 * time.Second
 
 // observe sets up the gauges and the tracer. Tracing that cannot start is no
 // reason to stop payouts.
-func (s *Sidecar) observe(ctx context.Context, version string) {
-	s.metrics.WatchProcess(version, s.config.Role, s.Ready)
+func (s *Sidecar) observe(ctx context.Context, opts Options) {
+	s.metrics.WatchProcess(opts.Version, s.config.Role, s.Ready)
 	if s.config.RunsControl() {
 		s.metrics.WatchBook(s.book, s.config.Ledger.MaxBacklog)
 	}
@@ -23,8 +23,11 @@ func (s *Sidecar) observe(ctx context.Context, version string) {
 	for name, on := range s.rails {
 		s.metrics.WatchBreaker(name, on.Breaker.Open)
 	}
+	if opts.NoTracing {
+		return
+	}
 	var err error
-	if s.tracer, err = tracing.FromEnv(ctx, version, s.log); err != nil {
+	if s.tracer, err = tracing.FromEnv(ctx, opts.Version, s.log); err != nil {
 		s.log.Error("tracing is off", "error", err)
 	}
 }

@@ -33,6 +33,8 @@ type Options struct {
 	// WrapLedger, if set, stands between the sidecar and its ledger. It is how
 	// drills and tests move the clock and cause faults.
 	WrapLedger func(ledger.Ledger) ledger.Ledger
+	// NoTracing ignores a collector that the environment names.
+	NoTracing bool
 }
 
 // A Sidecar is a running payonce.
@@ -87,7 +89,7 @@ func (s *Sidecar) start(ctx context.Context, opts Options) error {
 	if err := s.credentialsReady(); err != nil {
 		return err
 	}
-	s.observe(ctx, opts.Version)
+	s.observe(ctx, opts)
 	if s.config.RunsGate() {
 		if err := s.startGate(); err != nil {
 			return err
@@ -212,3 +214,6 @@ func (s *Sidecar) Shutdown(ctx context.Context) (err error) {
 	})
 	return err
 }
+
+// Rail returns a configured provider, or nil.
+func (s *Sidecar) Rail(provider string) *rail.Rail { return s.rails[provider] }
