@@ -60,6 +60,7 @@ type Config struct {
 	Log             Log                  `yaml:"log"`
 	Limits          Limits               `yaml:"limits"`
 	Approvals       Approvals            `yaml:"approvals"`
+	Drill           Drill                `yaml:"drill"`
 	Providers       map[string]*Provider `yaml:"providers"`
 }
 
@@ -141,6 +142,7 @@ func (cfg *Config) check(c *checker) {
 	cfg.Limits.check(c)
 	cfg.Approvals.check(c)
 	cfg.checkProviders(c)
+	cfg.Drill.check(c, cfg.Providers)
 	cfg.checkListeners(c)
 }
 
