@@ -269,7 +269,7 @@ func TestWeakSetUpsScoreLow(t *testing.T) {
 		"any shortfall passes":        {site{yaml: acceptsAny}, "partial", "0!", "Raise partial.accept_percent from 1"},
 		"any part of a batch passes":  {site{profile: "paypal", yaml: acceptsAny}, "partial", "0!", "batch of four fails: failed"},
 		"a breaker that never opens":  {site{yaml: "    breaker: {failures: 1000000}"}, "reversal", "0", "breaker.failures"},
-		"no way to reverse":           {site{profile: ownProfile[:strings.Index(ownProfile, "    reverse:")]}, "reversal", "0", "no call that takes a payment back"},
+		"no way to reverse":           {site{profile: strings.Split(ownProfile, "    reverse:")[0]}, "reversal", "0", "no call that takes a payment back"},
 		"a plan lifts a failure to 1": {site{yaml: acceptsAny + planFor("partial")}, "partial", "1", "Other gaps"},
 		"a plan lifts no trial to 2":  {site{policy: denyAll, yaml: planFor("replay", "double_submit")}, "replay double_submit partial", "1 1 0!", "not exercised"},
 		"half a plan is none":         {site{policy: denyAll, yaml: "drill: {paths: {replay: {owner: finance-oncall}}}"}, "replay", "0!", "not exercised"},
