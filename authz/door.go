@@ -50,7 +50,7 @@ func (g *Gate) readBody(w http.ResponseWriter, r *http.Request, req *request) er
 		return nil
 	}
 	var body bytes.Buffer
-	reserved, err := g.load.admit(0)
+	reserved, err := g.load.admit(nil)
 	if err != nil {
 		return err
 	}

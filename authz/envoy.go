@@ -26,6 +26,11 @@ const (
 	partialBodyHeader = "x-envoy-auth-partial-body"
 	// checkOverheadBytes is room for the rest of a CheckRequest.
 	checkOverheadBytes = 4 * config.MaxHeaderBytes
+	// checksArriving bounds the checks that are being received. Each of the
+	// others can send only checkWindowBytes ahead.
+	checksArriving   = 4
+	checkWindowBytes = 64 << 10
+	linkWindowBytes  = 4 << 20
 )
 
 // steeringHeaders would let an agent make Envoy retry, hedge or cut a call short.
@@ -41,9 +46,36 @@ func (g *Gate) ExtAuthz() *grpc.Server {
 		grpc.MaxRecvMsgSize(int(g.opts.Config.Limits.Body)+checkOverheadBytes),
 		// Long-lived workers spare each call the growing of a new stack.
 		grpc.NumStreamWorkers(uint32(max(64, runtime.GOMAXPROCS(0)))), //nolint:gosec // A count of cores is small.
+		grpc.StaticStreamWindowSize(checkWindowBytes), grpc.StaticConnWindowSize(linkWindowBytes),
 	)
-	authv3.RegisterAuthorizationServer(server, g.Authorization())
+	// A unary handler runs only once its whole request is in memory, however
+	// many there are. On the wire, a stream of one message is the same.
+	service := authv3.Authorization_ServiceDesc
+	service.Methods, service.Streams = nil, []grpc.StreamDesc{{StreamName: "Check", Handler: checkInTurn(g.Authorization())}}
+	server.RegisterService(&service, nil)
 	return server
+}
+
+func checkInTurn(service authv3.AuthorizationServer) grpc.StreamHandler {
+	arriving := make(chan struct{}, checksArriving)
+	return func(_ any, stream grpc.ServerStream) error {
+		select {
+		case arriving <- struct{}{}:
+		case <-stream.Context().Done():
+			return stream.Context().Err()
+		}
+		var check authv3.CheckRequest
+		err := stream.RecvMsg(&check)
+		<-arriving
+		if err != nil {
+			return err
+		}
+		response, err := service.Check(stream.Context(), &check)
+		if err != nil {
+			return err
+		}
+		return stream.SendMsg(response)
+	}
 }
 
 // Authorization returns the service that ExtAuthz serves.

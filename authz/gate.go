@@ -64,6 +64,7 @@ type Gate struct {
 	tickets tickets
 	denials *rate.Limiter
 	logged  atomic.Pointer[loggedPolicy]
+	bulk    ration
 
 	// closing ends waits that need not finish; closed ends those that should have.
 	closing, closed chan struct{}
@@ -118,7 +119,7 @@ func (g *Gate) check(ctx context.Context, req *request) (a *answer) {
 	defer func() {
 		span.End(a.reason == payout.ReasonUnavailable, "provider", on.Name(), "decision", string(a.decision), "reason", string(a.reason))
 	}()
-	hold, err := g.load.admit(len(req.Body))
+	hold, err := g.load.admit(req.Body)
 	if err != nil {
 		return g.counted(on, started, g.unavailable(on, err.Error()))
 	}

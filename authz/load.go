@@ -1,6 +1,7 @@
 package authz
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -16,7 +17,23 @@ const (
 	// heldBodies is how many bodies of the largest size the gate holds at once.
 	heldBodies   = 4
 	minHeldBytes = 32 << 20
+
+	// A parsed body can take a hundred times its size. Calls above lightParts
+	// share heavyParts, and one that needs more than those goes alone.
+	lightParts = 2_000
+	heavyParts = 200_000
+	// An object or a list takes as much memory as this many plain values.
+	partsPerContainer = 4
 )
+
+// parts estimates from above, without parsing it, how much a JSON or form body
+// will take apart into. Punctuation in text counts too.
+func parts(body []byte) (n int64) {
+	for _, mark := range []string{"{", "[", "%5B", "%5b"} {
+		n += partsPerContainer * int64(bytes.Count(body, []byte(mark)))
+	}
+	return n + int64(bytes.Count(body, []byte(","))+bytes.Count(body, []byte("&")))
+}
 
 var (
 	errBusy     = errors.New("it is handling too many calls at once")
@@ -27,9 +44,11 @@ var (
 type load struct {
 	maxActive, maxBytes int64
 	active              atomic.Int64 // calls being decided or sent
+	waiting             atomic.Int64 // status calls that wait for a change
 
 	mu       sync.Mutex
 	bytes    int64 // of calls being decided, waiting as tickets, sent or recorded
+	parts    int64 // of the heavy ones among them
 	draining bool
 	idle     chan struct{} // closed once draining and empty
 }
@@ -46,12 +65,16 @@ func newLoad(limits config.Limits) *load {
 type hold struct {
 	load  *load
 	bytes int64
+	parts int64
 	users atomic.Int32
 }
 
 // admit takes a call on. The caller must release the hold, and leave.
-func (l *load) admit(bodyBytes int) (*hold, error) {
-	h := &hold{load: l, bytes: int64(bodyBytes) + callOverheadBytes}
+func (l *load) admit(body []byte) (*hold, error) {
+	h := &hold{load: l, bytes: int64(len(body)) + callOverheadBytes}
+	if n := parts(body); n > lightParts {
+		h.parts = n
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	switch {
@@ -59,8 +82,11 @@ func (l *load) admit(bodyBytes int) (*hold, error) {
 		return nil, errDraining
 	case l.active.Load() >= l.maxActive || l.bytes > 0 && l.bytes+h.bytes > l.maxBytes:
 		return nil, errBusy
+	case h.parts > 0 && l.parts > 0 && l.parts+h.parts > heavyParts:
+		return nil, errBusy
 	}
 	l.bytes += h.bytes
+	l.parts += h.parts
 	l.enter()
 	return h.share(), nil
 }
@@ -69,6 +95,20 @@ func (l *load) admit(bodyBytes int) (*hold, error) {
 func (l *load) enter() { l.active.Add(1) }
 
 func (l *load) leave() { l.active.Add(-1) }
+
+// standAside gives an active call's place to others until it calls back. As
+// many calls may wait like this as may be active.
+func (l *load) standAside() (back func(), ok bool) {
+	if l.waiting.Add(1) > l.maxActive {
+		l.waiting.Add(-1)
+		return nil, false
+	}
+	l.leave()
+	return func() {
+		l.enter()
+		l.waiting.Add(-1)
+	}, true
+}
 
 func (h *hold) share() *hold {
 	h.users.Add(1)
@@ -92,6 +132,7 @@ func (h *hold) release() {
 	l := h.load
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.parts -= h.parts
 	if l.bytes -= h.bytes; l.bytes == 0 && l.draining {
 		close(l.idle)
 	}

@@ -6,7 +6,6 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"strings"
-	"time"
 
 	"github.com/payonce/payonce/internal/book"
 	"github.com/payonce/payonce/internal/logentry"
@@ -158,24 +157,4 @@ func (g *Gate) reject(ctx context.Context, on *rail.Rail, req *request, why *pro
 	}
 	g.log.InfoContext(ctx, "decided", "decision", r.decision, "reason", r.reason, "provider", on.Name(), "target", claims.Target, "field", r.field)
 	return r.answer(on), nil
-}
-
-// floodUnitBytes of receipts count as one more denial.
-const floodUnitBytes = 4 << 10
-
-// checkFlood keeps calls that send nothing from filling the ledger: they are
-// limited in rate, and stop at half the backlog that payouts may use.
-func (g *Gate) checkFlood(tx *book.Tx) error {
-	cost := min(1+tx.EntryBytes()/floodUnitBytes, g.denials.Burst())
-	if !g.denials.AllowN(time.Now(), cost) {
-		return &causedError{public: "it is refusing too many calls to sign a receipt for each"}
-	}
-	return g.checkBacklog(tx, 2)
-}
-
-func (g *Gate) checkBacklog(tx *book.Tx, share int64) error {
-	if limit := int64(g.opts.Config.Ledger.MaxBacklog); (tx.Status.LogSize-tx.Status.LogStart)*share >= limit {
-		return &causedError{public: "too many of its receipts are waiting to be archived"}
-	}
-	return nil
 }

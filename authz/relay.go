@@ -19,6 +19,8 @@ func (g *Gate) serve(ctx context.Context, w http.ResponseWriter, t *ticket) {
 	defer t.hold.release()
 	g.load.enter()
 	defer g.load.leave()
+	ctx, done := provider.KeepingReply(ctx)
+	defer done()
 	switch {
 	case t.status:
 		write(w, t.stamp, g.status(ctx, t.on, t.decided.Target))

@@ -117,6 +117,11 @@ func (g *Gate) awaitChange(ctx context.Context, q statusQuery) (*payoutStatus, e
 	if err != nil || q.wait == 0 || first.Next == payout.NextResubmit || !first.State.Unresolved() && first.Next != payout.NextWait {
 		return first, err
 	}
+	back, ok := g.load.standAside()
+	if !ok {
+		return nil, &causedError{public: "too many calls are waiting for a status"}
+	}
+	defer back()
 	over := time.After(q.wait)
 	for {
 		select {

@@ -155,12 +155,12 @@ func (tx *Tx) Sign(claims *receipts.Claims, attachments ...receipts.Attachment) 
 	return jws
 }
 
-// EntryBytes returns the size of the receipts staged so far.
-func (tx *Tx) EntryBytes() (n int) {
+// Staged returns the number and the size of the receipts staged so far.
+func (tx *Tx) Staged() (entries, bytes int) {
 	for _, entry := range tx.txn.Entries {
-		n += len(entry)
+		bytes += len(entry)
 	}
-	return n
+	return len(tx.txn.Entries), bytes
 }
 
 // finish returns what to commit, or nil if nothing was staged.

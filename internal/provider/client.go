@@ -42,6 +42,7 @@ type Client struct {
 	spec    *profile.Spec
 	pace    *pacer
 	tokens  tokenCache
+	large   chan struct{} // a place for each large reply
 }
 
 // NewClient checks the options. It neither reads the credential nor calls the provider.
@@ -66,6 +67,7 @@ func NewClient(o Options) (*Client, error) {
 		spec:    o.Profile.Spec,
 		pace:    newPacer(cmp.Or(o.RateLimit, o.Profile.Spec.RateLimit, defaultRateLimit)),
 		tokens:  tokenCache{exchanging: make(chan struct{}, 1)},
+		large:   make(chan struct{}, largeReplies),
 	}, nil
 }
 

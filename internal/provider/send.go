@@ -2,14 +2,11 @@ package provider
 
 import (
 	"bytes"
-	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/payonce/payonce/internal/provider/fields"
@@ -117,7 +114,7 @@ func (c *Client) roundTrip(ctx context.Context, r Request, sendBy time.Time) (*R
 		return nil, withCause(ctx, err)
 	}
 	defer func() { _ = response.Body.Close() }()
-	body, err := readBody(response)
+	body, err := c.readBody(ctx, response)
 	if err != nil {
 		return nil, withCause(ctx, fmt.Errorf("reading the reply: %w", err))
 	}
@@ -130,27 +127,4 @@ func withCause(ctx context.Context, err error) error {
 		return fmt.Errorf("%w: %w", cause, err)
 	}
 	return err
-}
-
-func readBody(response *http.Response) ([]byte, error) {
-	body, err := readCapped(response.Body)
-	switch encoding := strings.ToLower(response.Header.Get("Content-Encoding")); {
-	case err != nil || len(body) == 0 || encoding == "" || encoding == "identity":
-		return body, err
-	case encoding != "gzip" && encoding != "x-gzip":
-		return nil, fmt.Errorf("it has the unknown encoding %.32q", encoding)
-	}
-	unzipped, err := gzip.NewReader(bytes.NewReader(body))
-	if err != nil {
-		return nil, err
-	}
-	return readCapped(unzipped)
-}
-
-func readCapped(r io.Reader) ([]byte, error) {
-	body, err := io.ReadAll(io.LimitReader(r, MaxReplyBytes+1))
-	if len(body) > MaxReplyBytes {
-		return nil, fmt.Errorf("it is over %d bytes", MaxReplyBytes)
-	}
-	return body, err
 }

@@ -1,0 +1,25 @@
+package authz
+
+import (
+	"testing"
+
+	"github.com/payonce/payonce/internal/ledger"
+)
+
+func TestTheRationOfLargeDenialsReturnsOnceItsStretchIsArchived(t *testing.T) {
+	var r ration
+	for _, step := range []struct {
+		archived, size int64
+		want           bool
+	}{
+		{0, 10, true},
+		{0, 11, true},
+		{12, 12, false},
+		{12, 9000, false},
+		{10 + stretchEntries, 9000, true},
+	} {
+		if got := r.take(bulkBytes/2, ledger.Status{LogStart: step.archived, LogSize: step.size}); got != step.want {
+			t.Errorf("%+v: got %v", step, got)
+		}
+	}
+}
