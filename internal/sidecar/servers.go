@@ -18,6 +18,9 @@ import (
 
 const (
 	headerTimeout = 10 * time.Second
+	// headerMarginBytes is small, since tiny headers take many times their size
+	// on each connection. net/http adds 4 KiB of its own.
+	headerMarginBytes = 4 << 10
 	// idleTimeout is longer than Envoy's, so that Envoy never sends a call
 	// down a connection that we are closing.
 	idleTimeout = 2 * time.Minute
@@ -43,7 +46,7 @@ func (s *Sidecar) serveHTTP(name string, address listenable, handler http.Handle
 	server := &http.Server{
 		Handler: handler, ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout,
 		// Up to here, the gate sees headers that are too large and can say so.
-		MaxHeaderBytes: 4 * config.MaxHeaderBytes,
+		MaxHeaderBytes: config.MaxHeaderBytes + headerMarginBytes,
 		ErrorLog:       slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 	}
 	return s.serve(name, address, server.Serve, func(ctx context.Context) {

@@ -61,6 +61,9 @@ func (p *Process) Log() string {
 	return string(out)
 }
 
+// Pid returns the process's id.
+func (p *Process) Pid() int { return p.cmd.Process.Pid }
+
 // Signal sends sig, unless the process has ended.
 func (p *Process) Signal(sig os.Signal) { _ = p.cmd.Process.Signal(sig) }
 
