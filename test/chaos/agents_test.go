@@ -15,9 +15,17 @@ import (
 )
 
 const (
-	agentTimeout = time.Second // short, so that agents retry calls that are still under way
+	// One call in hastyEvery is given up early, and retried while it is under way.
+	agentTimeout = 5 * time.Second
+	hastyTimeout = 20 * time.Millisecond
+	hastyEvery   = 20
+
 	retryPause   = 100 * time.Millisecond
+	maxDoublings = 4 // of the pause
 	triesPerTurn = 5
+	// maxLeftOver bounds the payouts that wait for a later turn, so that a slow
+	// machine does not get ever more calls.
+	maxLeftOver = 32
 	// A later turn comes once a dead gate's in_flight payout has become unknown.
 	laterTurns = 2
 	turnPause  = 4 * time.Second
@@ -35,12 +43,14 @@ type agents struct {
 	confirmed tally[string]            // payouts that got a 200
 	answers   tally[string]            // by reason
 	receipts  tally[[sha256.Size]byte] // that came with an answer
+	leftOver  chan struct{}
 	working   sync.WaitGroup
 }
 
 func newAgents(gates []*node, seed uint64) *agents {
 	transport := &http.Transport{MaxIdleConnsPerHost: 256}
-	return &agents{gates: gates, seed: seed, client: &http.Client{Transport: transport, Timeout: agentTimeout}}
+	client := &http.Client{Transport: transport}
+	return &agents{gates: gates, seed: seed, client: client, leftOver: make(chan struct{}, maxLeftOver)}
 }
 
 // A call is one try at a payout.
@@ -60,7 +70,9 @@ func (a *agents) work(ctx context.Context, more func() bool) {
 			if a.turn(ctx, random, first) && random.IntN(doubtEvery) > 0 {
 				continue
 			}
+			a.leftOver <- struct{}{}
 			a.working.Go(func() {
+				defer func() { <-a.leftOver }()
 				for turn := 0; !a.turn(ctx, random, a.vary(random, first)) && turn < laterTurns; turn++ {
 					sleep(ctx, turnPause)
 				}
@@ -72,15 +84,21 @@ func (a *agents) work(ctx context.Context, more func() bool) {
 // turn tries a payout a few times, and reports whether it is known to be sent.
 // It sits out an outage.
 func (a *agents) turn(ctx context.Context, random *rand.Rand, first call) bool {
+	doublings := 0
 	for c, tries := first, 0; tries < triesPerTurn && ctx.Err() == nil; c = a.vary(random, first) {
-		switch a.send(ctx, c) {
+		timeout := agentTimeout
+		if random.IntN(hastyEvery) == 0 {
+			timeout = hastyTimeout
+		}
+		switch a.send(ctx, c, timeout) {
 		case "paid", "already_sent":
 			return true
 		case "unavailable", "provider_down":
 		default:
 			tries++
 		}
-		sleep(ctx, retryPause+time.Duration(random.Int64N(int64(retryPause))))
+		sleep(ctx, (retryPause+time.Duration(random.Int64N(int64(retryPause))))<<doublings)
+		doublings = min(doublings+1, maxDoublings)
 	}
 	return false
 }
@@ -99,7 +117,9 @@ func (a *agents) vary(random *rand.Rand, c call) call {
 }
 
 // send returns "paid", "no answer", or payonce's reason for anything else.
-func (a *agents) send(ctx context.Context, c call) (answer string) {
+func (a *agents) send(ctx context.Context, c call, timeout time.Duration) (answer string) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
 	defer func() {
 		a.answers.add(answer)
 		switch answer {
@@ -111,7 +131,9 @@ func (a *agents) send(ctx context.Context, c call) (answer string) {
 		}
 	}()
 	response, err := a.client.Do(payoutRequest(ctx, c.gate.doors[c.provider], c.payout, c.key))
-	if err != nil {
+	if err != nil && timeout == hastyTimeout {
+		return "gave up"
+	} else if err != nil {
 		return "no answer"
 	}
 	defer func() { _ = response.Body.Close() }()

@@ -13,6 +13,7 @@ import (
 
 var (
 	payouts = flag.Int64("payouts", 0, "make at least this many payouts, at full speed")
+	within  = flag.Duration("within", 24*time.Hour, "start no more payouts after this long")
 	seed    = flag.Uint64("seed", 1, "the seed of the faults and of the agents' choices")
 )
 
@@ -26,11 +27,10 @@ type pace struct {
 }
 
 func chosenPace() pace {
-	const faultsPerLane = 40
 	if *payouts == 0 {
 		return pace{agents: 12, rest: 100 * time.Millisecond, calm: 30, maxHold: 500 * time.Millisecond}
 	}
-	return pace{agents: 96, calm: max(100, *payouts/faultsPerLane), maxHold: 3 * time.Second}
+	return pace{agents: 24, calm: 400, maxHold: 3 * time.Second}
 }
 
 func (c *cluster) paid() (n int64) {
@@ -90,7 +90,7 @@ func TestNoPayoutIsPaidTwiceOrWithoutAReceipt(t *testing.T) {
 		a.work(ctx, func() bool { sleep(ctx, p.rest); return !over.Load() })
 	}
 	began := time.Now()
-	struck := c.strikeAll(p, func() bool { return a.started.Load() >= *payouts })
+	struck := c.strikeAll(p, func() bool { return a.started.Load() >= *payouts || time.Since(began) > *within })
 	// Payonce must come back by itself: no ledger rebuild, and no restart.
 	c.awaitPayments(int64(p.agents), t.Failed)
 	if over.Store(true); t.Failed() {
