@@ -39,4 +39,9 @@ vulncheck:
 # Pay through real processes under faults, at full speed. make test runs a short version.
 .PHONY: chaos
 chaos: tools
-	go test -C test/chaos -v -timeout 0 -run '^TestNoPayoutIsPaidTwice' -payouts $(or $(PAYOUTS),100000) -seed $(or $(SEED),1)
+	go test -C test/chaos -v -timeout 0 -run '^TestNoPayoutIsPaidTwice' -payouts $(or $(PAYOUTS),100000) -seed $(or $(SEED),1) $(if $(WITHIN),-within $(WITHIN))
+
+# Run each fuzz target for FUZZTIME. make test runs only their seeds.
+.PHONY: fuzz
+fuzz:
+	bash scripts/fuzz.sh $(or $(FUZZTIME),10s)
