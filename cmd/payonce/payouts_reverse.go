@@ -29,7 +29,7 @@ Exit status 1 if the provider refused or its answer was lost.`,
 	var reversal desk.Reversal
 	ref, confirm, asJSON, flags := payoutArg(cmd), newConfirmer(cmd), jsonFlag(cmd), cmd.Flags()
 	reasonFlag(cmd, &reversal.Reason)
-	flags.StringVar(&reversal.Reference, "reference", "", "the provider's `ID` of the payment; needed if there is a duplicate")
+	flags.StringVar(&reversal.Reference, "reference", "", "the provider's `ID` of the payment, or own, or unnamed; needed if there is a duplicate")
 	flags.StringVar(&reversal.Owner, "owner", "", "the `NAME` of whoever is getting the money back")
 	steps := map[desk.Step]*bool{
 		desk.StepRequested: flags.Bool("requested", false, "send nothing; record that --owner has asked for the money"),

@@ -685,7 +685,7 @@ components:
       type: object
       required: [reason]
       properties:
-        reference: {type: string, description: A duplicate's. Without it the payout's own payment is meant.}
+        reference: {type: string, description: "The provider's id for the payment; `own`; or `unnamed` for a duplicate that has none. Without it the payout's own payment is meant."}
         step: {type: string, enum: [requested, recovered, abandoned], description: Only recorded. Without it the provider is asked.}
         owner: {type: string}
         reason: {type: string, description: It goes into the signed receipt. Up to 1000 bytes.}

@@ -38,6 +38,7 @@ type attentionPage struct {
 	Stuck    int // of Rows
 	Chart    *chart
 	Counts   []*reconcile.Report
+	Batches  []desk.PartialBatch
 }
 
 type taskRow struct {
@@ -51,6 +52,14 @@ func isStuck(state payout.State) bool {
 
 func (c *Console) attention(w http.ResponseWriter, r *http.Request) { c.drawAttention(w, r, nil) }
 
+func (c *Console) acknowledge(w http.ResponseWriter, r *http.Request) {
+	if _, err := c.Desk.Acknowledge(r.Context(), r.PostForm.Get("batch"), r.PostForm.Get("reason")); err != nil {
+		c.drawAttention(w, r, err)
+		return
+	}
+	done(w, r, "/", "acknowledge")
+}
+
 func (c *Console) drawAttention(w http.ResponseWriter, r *http.Request, failed error) {
 	const chartHeight = 150
 	agenda, err := c.Desk.Attention(r.Context(), desk.MaxLimit)
@@ -60,6 +69,10 @@ func (c *Console) drawAttention(w http.ResponseWriter, r *http.Request, failed e
 	}
 	p := &attentionPage{Agenda: agenda, Piles: slices.Clone(piles), Matching: agenda.Total, Chart: c.chart(r, fortnight, chartHeight)}
 	if p.Counts, err = c.Desk.Counts(r.Context()); err != nil {
+		c.fail(w, r, err)
+		return
+	}
+	if p.Batches, err = c.Desk.PartialBatches(r.Context()); err != nil {
 		c.fail(w, r, err)
 		return
 	}

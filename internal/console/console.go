@@ -41,6 +41,7 @@ func (c *Console) Site(api http.Handler) login.Site {
 	for pattern, handler := range map[string]http.HandlerFunc{
 		"GET /{$}":         c.attention,
 		"POST /settle":     c.settle,
+		"POST /batches":    c.acknowledge,
 		"GET /payouts":     c.payouts,
 		"GET /payouts.csv": c.payoutsCSV,
 		"GET /payout":      c.payout,
@@ -157,9 +158,13 @@ type problem struct {
 func (c *Console) describe(r *http.Request, err error) *problem {
 	posted := r.Method == http.MethodPost
 	if turnedDown, ok := errors.AsType[*desk.Error](err); ok {
-		p := &problem{"This cannot be shown", turnedDown.Message, admin.StatusOf(turnedDown.Code)}
+		p := &problem{"This cannot be shown", withoutFlags(turnedDown.Message), admin.StatusOf(turnedDown.Code)}
 		if posted {
 			p.Heading = "Nothing was changed"
+		}
+		if asksProviderBack(r.PostForm) && turnedDown.Code == desk.Refused {
+			// The reversal may have left, and only its answer be missing.
+			p.Heading = "The payment is not known to be back"
 		}
 		return p
 	}

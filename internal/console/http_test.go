@@ -112,6 +112,7 @@ func TestAViewerCannotActByAnyForm(t *testing.T) {
 		v.want("/payout?id=inv-1", "as=paid&step=&reason=x&do="+action+"&version="+seen.Version, 403, "has the role viewer")
 	}
 	v.want("/halts", "reason=x", 403)
+	v.want("/batches", "reason=x&batch=b", 403)
 	v.want("/halts", "reason=x&resume=", 403)
 	v.want("/counts", "provider=bank", 403)
 	v.want("/settle", "confirm=&as=paid&reason=x&pick=0&listed="+url.QueryEscape("id=inv-1&version="+seen.Version), 403)

@@ -57,6 +57,13 @@ func (p *payoutPage) IsDuplicate(reference string) bool {
 	return slices.ContainsFunc(p.Duplicates, func(d desk.Duplicate) bool { return d.Reference == reference })
 }
 
+// OwnName and NameOf say which payment a form is about.
+func (*payoutPage) OwnName() string { return payout.OwnPayment }
+
+func (*payoutPage) NameOf(d desk.Duplicate) string {
+	return cmp.Or(d.Reference, payout.UnnamedDuplicate)
+}
+
 // ShownLive reports whether the provider shows money that may be out.
 func (p *payoutPage) ShownLive() bool {
 	return p.AtProvider != nil && slices.ContainsFunc(p.AtProvider.Items, func(i payout.Item) bool { return i.Status != payout.StatusFailed })
@@ -92,6 +99,10 @@ func (c *Console) actOnPayout(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	done(w, r, payoutPath(ref), r.PostForm.Get("do"))
+}
+
+func asksProviderBack(form url.Values) bool {
+	return form.Get("do") == "reverse" && form.Get("step") == ""
 }
 
 func (c *Console) act(ctx context.Context, ref desk.Ref, form url.Values) (err error) {

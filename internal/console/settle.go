@@ -124,7 +124,7 @@ func refusalsOf(clearing *desk.Clearing) map[int]string {
 	refusals := map[int]string{}
 	for _, row := range clearing.Rows {
 		if row.Result == desk.RowRefused {
-			refusals[row.Number] = row.Message
+			refusals[row.Number] = withoutFlags(row.Message)
 		}
 	}
 	return refusals

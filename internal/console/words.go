@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"html/template"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -18,6 +19,7 @@ import (
 var funcs = template.FuncMap{
 	"safe":     text.Safe,
 	"lines":    text.SafeLines,
+	"noFlags":  withoutFlags,
 	"signed":   signed,
 	"number":   func(n any) string { return grouped(fmt.Sprint(n)) },
 	"plural":   plural,
@@ -32,6 +34,11 @@ var funcs = template.FuncMap{
 	"join":     strings.Join,
 	"scope":    scopeQuery,
 }
+
+var flagsInBrackets = regexp.MustCompile(` \((--|payonce )[^()]*\)`)
+
+// withoutFlags leaves out of a message what only helps at a command line.
+func withoutFlags(message string) string { return flagsInBrackets.ReplaceAllString(message, "") }
 
 // A label is a word on a coloured ground. Tone is a class of the style sheet.
 type label struct{ Name, Meaning, Tone string }
@@ -83,6 +90,7 @@ var doneNotes = map[string]string{
 	"check":         "The provider was asked. This is the record after its answer.",
 	"settle":        "The payouts are settled, each with a signed receipt in your name.",
 	"settle-some":   "Some were left as they were: they have been settled with this very reason before. To settle those again, give a new one.",
+	"acknowledge":   "The batch is acknowledged. That pays nothing: the agent can still send its failed payouts again.",
 	"halt":          "Halted on every sidecar. Calls that were already under way still finish.",
 	"resume":        "The halt is lifted.",
 	"reconcile":     "The counts are up to date.",

@@ -67,7 +67,7 @@ func (d *Desk) Reconcile(ctx context.Context, req Reconciliation) (*reconcile.Re
 	case !slices.Contains([]string{"", reconcile.BasisIntents, reconcile.BasisPayouts}, req.Basis):
 		return nil, Errorf(Invalid, "the basis is intents or payouts, not %.64q", req.Basis)
 	case !req.Until.IsZero() && !req.Since.Before(req.Until):
-		return nil, Errorf(Invalid, "the period is empty: --since must be before --until")
+		return nil, Errorf(Invalid, "the period is empty: it must start (--since) before it ends (--until)")
 	}
 	id := book.NewReceiptID()
 	if req.Apply {
@@ -103,7 +103,7 @@ func (d *Desk) usualKind(ctx context.Context, provider string) (string, error) {
 	case err != nil || len(used) == 0 || slices.Contains(used, defaultKind):
 		return "", err
 	case len(used) > 1:
-		return "", Errorf(Invalid, "several kinds were sent to %s; choose with --kind %s", provider, strings.Join(used, " or --kind "))
+		return "", Errorf(Invalid, "several kinds were sent to %s; choose one of %s (--kind)", provider, strings.Join(used, ", "))
 	}
 	return used[0], nil
 }

@@ -48,7 +48,8 @@ const (
 	Forbidden       Code = "forbidden"       // the person's role does not permit it
 )
 
-// An Error is a request that the desk turned down.
+// An Error is a request that the desk turned down. Its message names flags and
+// commands only in brackets, which the console leaves out.
 type Error struct {
 	Code    Code   `json:"code"`
 	Message string `json:"message"`
@@ -84,13 +85,13 @@ func (d *Desk) Find(ctx context.Context, ref Ref) (book.Stored, error) {
 	case err != nil:
 		return book.Stored{}, err
 	case len(found) == 0:
-		return book.Stored{}, Errorf(NotFound, "no payout has the id %q (kinds tried: %s); \"payonce payouts list\" shows them all", ref.ID, strings.Join(kinds, ", "))
+		return book.Stored{}, Errorf(NotFound, "no payout has the id %q (kinds tried: %s); look for it in the list (payonce payouts list)", ref.ID, strings.Join(kinds, ", "))
 	case len(found) > 1:
 		kinds = kinds[:0]
 		for _, s := range found {
 			kinds = append(kinds, s.Lock.Kind())
 		}
-		return book.Stored{}, Errorf(Invalid, "several payouts have the id %q; choose with --kind %s", ref.ID, strings.Join(kinds, " or --kind "))
+		return book.Stored{}, Errorf(Invalid, "several payouts have the id %q; choose a kind (--kind %s)", ref.ID, strings.Join(kinds, " or --kind "))
 	}
 	return found[0], nil
 }

@@ -62,7 +62,7 @@ func (d *Desk) Acknowledge(ctx context.Context, id, reason string) (*PartialBatc
 	err = d.book.Update(ctx, func(tx *book.Tx) error {
 		b = book.Batch{}
 		if tx.Fetch(key); !tx.Get(key, &b) {
-			return Errorf(NotFound, "no batch has the id %q; \"payonce batches list\" shows those that wait for a person", id)
+			return Errorf(NotFound, "no batch has the id %q; look for it among those that wait for a person (payonce batches list)", id)
 		}
 		if b.Verdict != book.BatchEscalated {
 			return Errorf(Refused, "batch %s does not wait for a person: it is %s", b.ID, cmp.Or(b.Verdict, "not partly paid"))

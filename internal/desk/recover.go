@@ -34,7 +34,7 @@ var (
 // A Reversal takes one payment back.
 type Reversal struct {
 	Ref `json:"-"`
-	// Reference picks a duplicate. Without it, the payout's own payment is meant.
+	// Reference picks a payment by its Name. Without it, the payout's own is meant.
 	Reference string `json:"reference,omitempty"`
 	// Step, if set, is only recorded. Without it, the provider is asked.
 	Step      Step   `json:"step,omitempty"`
@@ -84,7 +84,7 @@ func (d *Desk) prepareRecovery(ctx context.Context, reversal Reversal) (rec *rec
 	case rec.Step != "" && standingAfter[rec.Step] == "":
 		return nil, Errorf(Invalid, "%.40q is not a step; use requested, recovered or abandoned", rec.Step)
 	case rec.Step == StepRequested && rec.Owner == "":
-		return nil, Errorf(Invalid, "a requested return needs an owner; name with --owner who is getting the money back")
+		return nil, Errorf(Invalid, "a requested return needs an owner; name who is getting the money back (--owner NAME)")
 	}
 	rec.stored, err = d.Find(ctx, rec.Ref)
 	return rec, err
@@ -126,9 +126,9 @@ func (d *Desk) recordStep(tx *book.Tx, rec *recovery) error {
 	case t.Standing == payout.DuplicateRecovered && rec.Step == StepRecovered:
 		return nil
 	case t.Standing == payout.DuplicateRecovered:
-		return Errorf(Refused, "the payment %q is already back", t.Reference)
+		return Errorf(Refused, "the payment %q is already back", t.Name())
 	case t.Standing == payout.DuplicateOpen && rec.Step == StepAbandoned:
-		return Errorf(Refused, "nobody has asked for the payment %q back", t.Reference)
+		return Errorf(Refused, "nobody has asked for the payment %q back", t.Name())
 	case state == payout.InFlight || !state.Free() && rec.Step != StepRecovered:
 		return t.unfinished()
 	case state.Unresolved():

@@ -147,10 +147,10 @@ func (s *settlement) checkProvider(r *payout.Record) error {
 		known := item.Reference != "" && item.Reference == r.Reference() && (r.State != payout.Pending || item.Status != payout.StatusPaid)
 		switch {
 		case !known:
-			return Errorf(Refused, "the provider shows the payment %q for payout %q as %s, so a write-off could pay it twice; run \"payonce payouts check\" on it, or resolve it as paid",
+			return Errorf(Refused, "the provider shows the payment %q for payout %q as %s, so a write-off could pay it twice; update our record from the provider (payonce payouts check), or resolve it as paid",
 				item.Reference, r.ID, item.Status)
 		case s.IfVersion == "":
-			return Errorf(Refused, "the provider still shows the payment %q for payout %q as %s; to overrule it, look at the payout and name its version with --if-version",
+			return Errorf(Refused, "the provider still shows the payment %q for payout %q as %s; to overrule it, look at this payout and resolve it by itself (--if-version VERSION)",
 				item.Reference, r.ID, item.Status)
 		}
 	}

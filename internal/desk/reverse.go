@@ -83,9 +83,9 @@ func (d *Desk) decideReversal(tx *book.Tx, rec *recovery) (*settle.Send, error) 
 	case !reason.Sends():
 		return nil, t.unfinished()
 	case r.State.Free() && t.Standing == payout.DuplicateRequested:
-		return nil, Errorf(Refused, "%s has already asked for the payment %q back, and it must not come back twice; first record that as --recovered or --abandoned", t.Owner, t.Reference)
+		return nil, Errorf(Refused, "%s has already asked for the payment %q back, and it must not come back twice; first record how that ended (--recovered or --abandoned)", t.Owner, t.Reference)
 	case r.State.Free() && t.Duplicate && t.record.Generation() > 0 && !rec.located:
-		return nil, Errorf(Refused, "the duplicate %q may be an earlier generation's, and %s does not show it now; try again, or take it back by hand and record that with --requested or --recovered", t.Reference, first.Provider)
+		return nil, Errorf(Refused, "the duplicate %q may be an earlier generation's, and %s does not show it now; try again, or take it back by hand and record that (--requested or --recovered)", t.Reference, first.Provider)
 	case r.State.Free():
 		t.step(tx, rec, StepRequested)
 	}
@@ -111,7 +111,7 @@ func (d *Desk) reversalCall(t *target) (*rail.Rail, *provider.Call, error) {
 		call, err = on.Reversal(first.Action, query, nil)
 	}
 	if errors.Is(err, provider.ErrNoReversal) {
-		err = Errorf(Refused, "%v; ask the recipient or the provider for the money, and record that with --requested --owner NAME", err)
+		err = Errorf(Refused, "%v; ask the recipient or the provider for the money, and record who has asked (--requested --owner NAME)", err)
 	}
 	return on, call, err
 }
@@ -129,7 +129,7 @@ func (d *Desk) finishReversal(ctx context.Context, rec *recovery, end *settle.En
 			t.step(tx, rec, StepRecovered)
 		case t.reversal.State == payout.Failed:
 			t.step(tx, rec, StepAbandoned)
-			outcome = Errorf(Refused, "the payment %q was not taken back: %s; try again, or ask for the money and record that with --requested --owner NAME", t.Reference, whyNot(end))
+			outcome = Errorf(Refused, "the payment %q was not taken back: %s; try again, or ask for the money and record who has asked (--requested --owner NAME)", t.Reference, whyNot(end))
 		case t.reversal.State != payout.Pending:
 			outcome = t.unfinished()
 		}
@@ -147,15 +147,15 @@ func whyNot(end *settle.Ending) string {
 
 // unfinished says what to do about a reversal that stands in the way.
 func (t *target) unfinished() error {
-	advice := "look at the provider, and record it with --recovered if the money is back; if the reversal never arrived, write it off with " +
-		"\"payonce payouts resolve " + text.ShellWord(t.reversal.ID) + " --kind reversal --as failed\" and record --abandoned"
+	advice := "look at the provider, and record it if the money is back (--recovered); if the reversal never arrived, write off the reversal's own record " +
+		"(payonce payouts resolve " + text.ShellWord(t.reversal.ID) + " --kind reversal --as failed) and record that the return will not come (--abandoned)"
 	switch t.reversal.State {
 	case payout.InFlight:
 		advice = "wait for its answer"
 	case payout.Unknown:
 		advice = "reverse it again, which repeats the call under its first key; or " + advice
 	case payout.Pending, payout.Paid:
-		advice = "record it with --recovered once the money is back"
+		advice = "record it once the money is back (--recovered)"
 	default:
 	}
 	return Errorf(Refused, "the reversal of the payment %q is %s; %s", t.Reference, t.reversal.State, advice)

@@ -1,6 +1,7 @@
 package payout
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -52,24 +53,38 @@ type Payment struct {
 	Duplicate bool
 }
 
-// Payment returns the payment that a person means by a reference. With none
-// they mean the payout's own, unless they could mean a duplicate.
-func (r *Record) Payment(reference string) (Payment, error) {
-	for _, e := range slices.Backward(r.Duplicates) {
-		if e.Reference == reference {
-			return Payment{e, true}, nil
-		}
+// People name a payment by these words where the provider gave no reference.
+const (
+	OwnPayment       = "own"
+	UnnamedDuplicate = "unnamed"
+)
+
+// Name returns what a person calls the payment.
+func (p Payment) Name() string {
+	if p.Duplicate {
+		return cmp.Or(p.Reference, UnnamedDuplicate)
 	}
+	return cmp.Or(p.Reference, OwnPayment)
+}
+
+// Payment returns the payment that a person means by a name. With none they
+// mean the payout's own, unless they could mean a duplicate.
+func (r *Record) Payment(reference string) (Payment, error) {
+	var duplicates []string
+	for _, e := range slices.Backward(r.Duplicates) {
+		p := Payment{e, true}
+		if p.Name() == reference {
+			return p, nil
+		}
+		duplicates = append(duplicates, p.Name())
+	}
+	slices.Reverse(duplicates)
 	recall := r.Recall()
 	switch {
 	case reference == "" && len(r.Duplicates) > 0:
-		var duplicates []string
-		for _, e := range r.Duplicates {
-			duplicates = append(duplicates, e.Reference)
-		}
-		return Payment{}, fmt.Errorf("it has the duplicates %q beside its own payment %q; say which with --reference", duplicates, r.Reference())
-	case reference != "" && reference != r.Reference():
-		return Payment{}, fmt.Errorf("its record has no payment %q; \"payonce payouts check\" looks for new ones", reference)
+		return Payment{}, fmt.Errorf("it has the duplicates %q beside its own payment %q; say which (--reference)", duplicates, cmp.Or(r.Reference(), OwnPayment))
+	case reference != "" && reference != OwnPayment && reference != r.Reference():
+		return Payment{}, fmt.Errorf("its record has no payment %q; ask the provider for new ones (payonce payouts check)", reference)
 	case recall != nil:
 		return Payment{Extra: Extra{Reference: recall.Reference, Amount: r.Issue.Call.Amount, Standing: recall.Standing, Owner: recall.Owner}}, nil
 	case r.State.Free():
@@ -109,7 +124,7 @@ func (r *Record) Recover(p Payment, to Standing, owner string, now Instant) {
 func (r *Record) checkRecalls(res Resolution) error {
 	switch {
 	case r.Recalling():
-		return errors.New("its payment has been asked back; end that first, with \"payonce payouts reverse\" and --recovered or --abandoned")
+		return errors.New("its payment has been asked back; first record that return as recovered or abandoned (payonce payouts reverse --recovered or --abandoned)")
 	case res.As == Paid && res.Reference != "" && (r.recalled(res.Reference) || slices.ContainsFunc(r.Duplicates, func(e Extra) bool {
 		return e.Reference == res.Reference && e.Standing != DuplicateOpen
 	})):

@@ -174,3 +174,24 @@ func TestAnApprovalIsExactAndExpires(t *testing.T) {
 		t.Error("it outlived its send")
 	}
 }
+
+func TestADuplicateWithNoReferenceIsNamedApartFromTheOwnPayment(t *testing.T) {
+	s := begin(t)
+	late := s.send()
+	s.wait(time.Minute).look(Item{Status: StatusFailed, Reference: "p0"}).answer(StatusPending, "")
+	s.end(late, Answered, &Item{Status: StatusPending}).alarmed(true)
+	recovered := func(name string) *story {
+		t.Helper()
+		if _, err := s.Payment(""); err == nil {
+			t.Fatal("a payment was picked with no name")
+		}
+		p, err := s.Payment(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		s.Recover(p, DuplicateRecovered, "finance-oncall", s.now)
+		return s
+	}
+	recovered(UnnamedDuplicate).alarmed(false).is(Pending)
+	recovered(OwnPayment).is(Reversed)
+}

@@ -189,17 +189,17 @@ func (r *run) explain() {
 		r.report.Notes = append(r.report.Notes, fmt.Sprintf(format, args...))
 	}
 	for _, kind := range slices.Sorted(maps.Keys(r.otherKinds)) {
-		note("what was sent to this provider with the kind %s is not counted here; count it with --kind %[1]s", kind)
+		note("what was sent to this provider with the kind %s is not counted here; count it by itself (--kind %[1]s)", kind)
 	}
 	if r.hasPeriod() && r.undated {
 		note("the %s cannot be narrowed to the period, so payments that payonce has no date for are counted whenever they were made", r.report.Source)
 	}
 	if !r.hasPeriod() && !r.span[0].IsZero() && r.report.Counts[Missing] > 0 {
-		note("the statement runs from %s to %s; pass --since and --until to leave out the payouts of other days",
+		note("the statement runs from %s to %s; set a period (--since, --until) to leave out the payouts of other days",
 			r.span[0].Format(time.DateOnly), r.span[1].Format(time.DateOnly))
 	}
 	if r.report.LeftOut[outUnlisted] > 0 {
-		note("the profile has no listing for some actions; reconcile their payouts with --statement")
+		note("the profile has no listing for some actions; reconcile their payouts from a statement (--statement FILE)")
 	}
 	if slices.ContainsFunc(r.report.Bypassed, func(f Finding) bool { return f.ID != "" }) {
 		note(`if payments were made before payonce was installed, record them with "payonce payouts import"`)

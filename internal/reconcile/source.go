@@ -15,7 +15,7 @@ import (
 )
 
 // ErrNoListing means that only a statement can show a provider's payments.
-var ErrNoListing = errors.New("its profile has no listing; export a statement from the provider and pass it with --statement")
+var ErrNoListing = errors.New("its profile has no listing; export a statement from the provider and count from that (--statement FILE)")
 
 // maxAccounts bounds the accounts whose listings one run reads.
 const maxAccounts = 10_000

@@ -2,6 +2,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strconv"
@@ -98,7 +99,7 @@ func Detail(w io.Writer, d *desk.Detail) error {
 		}
 	}
 	for _, e := range d.Duplicates {
-		t.Field("duplicate", e.Reference+" is "+standing(e.Standing, e.Owner))
+		t.Field("duplicate", cmp.Or(e.Reference, payout.UnnamedDuplicate)+" is "+standing(e.Standing, e.Owner))
 	}
 	if back := d.Return; back != nil {
 		t.Field("own payment", standing(back.Standing, back.Owner))
