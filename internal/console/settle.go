@@ -108,7 +108,6 @@ func (c *Console) resolveAll(ctx context.Context, form url.Values) (*desk.Cleari
 		if query.Get("version") == "" {
 			return nil, errUnpinned
 		}
-		// IfVersion would also overrule the provider, whose record this page does not show.
 		rows = append(rows, desk.Row{Number: i + 1, Ref: refOf(query), Previewed: query.Get("version"), Resolution: desk.Resolution{
 			As: payout.State(form.Get("as")), Reason: form.Get("reason"), Reference: form.Get(referenceField(i)),
 		}})

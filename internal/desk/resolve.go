@@ -34,6 +34,7 @@ type Resolution struct {
 // A settlement is a resolution on its way into the ledger.
 type settlement struct {
 	Resolution
+	listed bool // it is a row of a list, whose author was not shown the provider's record
 	by     act
 	begun  payout.Instant // the person and the provider speak of no later time
 	stored book.Stored
@@ -149,7 +150,7 @@ func (s *settlement) checkProvider(r *payout.Record) error {
 		case !known:
 			return Errorf(Refused, "the provider shows the payment %q for payout %q as %s, so a write-off could pay it twice; update our record from the provider (payonce payouts check), or resolve it as paid",
 				item.Reference, r.ID, item.Status)
-		case s.IfVersion == "":
+		case s.IfVersion == "" || s.listed:
 			return Errorf(Refused, "the provider still shows the payment %q for payout %q as %s; to overrule it, look at this payout and resolve it by itself (--if-version VERSION)",
 				item.Reference, r.ID, item.Status)
 		}

@@ -124,6 +124,7 @@ func (d *Desk) prepareRows(ctx context.Context, rows []Row) ([]*settlement, []Ro
 		if err != nil {
 			return nil, nil, err
 		}
+		s.listed = true
 		result.Kind, result.From, result.Version = s.stored.Lock.Kind(), s.stored.State, versionText(s.stored.Version)
 		switch j, repeated := first[s.stored.Lock]; {
 		case row.Previewed != "" && row.Previewed != result.Version:

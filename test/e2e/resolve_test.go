@@ -82,6 +82,10 @@ func TestAWriteOffAsksTheProviderFirst(t *testing.T) {
 	// A payment that the record knows can be overruled, but only by one who saw it.
 	writeOff.IfVersion = try(s.Admin.Check(t.Context(), writeOff.Ref)).done(t).Version
 	try(s.Admin.Resolve(t.Context(), resolution("inv-1", payout.Failed))).refused(t, "--if-version")
+	// An export has every version in it, so a version in a file proves no such thing.
+	if c := try(s.Admin.ResolveAll(t.Context(), []desk.Row{{Ref: writeOff.Ref, Resolution: writeOff}}, false)).done(t); c.Refused != 1 {
+		t.Fatalf("a row overruled the provider: %+v", c.Rows)
+	}
 	try(s.Admin.Resolve(t.Context(), writeOff)).done(t)
 
 	loseOne(s, "inv-2", testbank.LoseRequest)
