@@ -63,9 +63,8 @@ func (t *Tally) Totals() []Total {
 	totals := []Total{}
 	for total, s := range t.sums {
 		total.Count = s.count
-		if digits, ok := money.Digits(total.Currency); ok {
-			unit := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(digits)), nil)
-			total.Amount = new(big.Rat).SetFrac(&s.minor, unit).FloatString(digits)
+		if _, ok := money.Digits(total.Currency); ok {
+			total.Amount = money.MajorOfSum(&s.minor, total.Currency)
 		}
 		totals = append(totals, total)
 	}

@@ -3,6 +3,7 @@ package money
 import (
 	"errors"
 	"fmt"
+	"math/big"
 	"strconv"
 	"strings"
 
@@ -102,6 +103,13 @@ func isDigits(s string) bool {
 // Major writes the amount in major units, with all of the currency's decimal places.
 func (a Amount) Major() string {
 	return a.Scaled(0)
+}
+
+// MajorOfSum is Major for a sum of minor units, which can overflow an Amount.
+func MajorOfSum(minor *big.Int, currency string) string {
+	digits, _ := Digits(currency)
+	unit := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(digits)), nil)
+	return new(big.Rat).SetFrac(minor, unit).FloatString(digits)
 }
 
 // Scaled is the inverse of ParseScaled.

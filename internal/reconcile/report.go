@@ -197,15 +197,9 @@ func (s Sums) add(currency string, minor *big.Int) {
 func (s Sums) Major() map[string]string {
 	texts := make(map[string]string, len(s))
 	for currency, minor := range s {
-		texts[currency] = major(minor, currency)
+		texts[currency] = money.MajorOfSum(minor, currency)
 	}
 	return texts
-}
-
-func major(minor *big.Int, currency string) string {
-	digits, _ := money.Digits(currency)
-	unit := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(digits)), nil)
-	return new(big.Rat).SetFrac(minor, unit).FloatString(digits)
 }
 
 func totals(intents, effects Sums) []Total {
@@ -215,7 +209,8 @@ func totals(intents, effects Sums) []Total {
 	all := []Total{}
 	for _, c := range slices.Sorted(maps.Keys(intents)) {
 		effects.add(c, new(big.Int))
-		all = append(all, Total{c, major(intents[c], c), major(effects[c], c), major(new(big.Int).Sub(effects[c], intents[c]), c)})
+		difference := new(big.Int).Sub(effects[c], intents[c])
+		all = append(all, Total{c, money.MajorOfSum(intents[c], c), money.MajorOfSum(effects[c], c), money.MajorOfSum(difference, c)})
 	}
 	return all
 }
