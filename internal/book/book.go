@@ -28,7 +28,7 @@ type Book struct {
 	// switches is the last seen copy of the record that every commit expects.
 	switches atomic.Pointer[ledger.Record]
 	// turns queues updates that keep colliding on one record.
-	turns [64]chan struct{}
+	turns [64]turn
 }
 
 // New returns a book whose receipts are signed by the key that signer returns
@@ -37,7 +37,7 @@ func New(l ledger.Ledger, namespace string, signer func() *receipts.Signer) *Boo
 	b := &Book{Ledger: l, Namespace: namespace, signer: signer}
 	b.switches.Store(&ledger.Record{Key: switchesKey})
 	for i := range b.turns {
-		b.turns[i] = make(chan struct{}, 1)
+		b.turns[i] = make(turn, 1)
 	}
 	return b
 }
@@ -75,8 +75,10 @@ func (b *Book) Update(ctx context.Context, change func(*Tx) error) error {
 		return err
 	}
 	known := map[string]ledger.Record{switchesKey: *b.switches.Load()}
+	var held turn
+	defer held.release()
 	for conflicts := 1; conflicts <= maxConflicts; conflicts++ {
-		err := b.attempt(ctx, status, known, change)
+		err := b.attempt(ctx, status, known, change, &held)
 		conflict, ok := errors.AsType[*ledger.Conflict](err)
 		if !ok {
 			return err
@@ -87,11 +89,11 @@ func (b *Book) Update(ctx context.Context, change func(*Tx) error) error {
 				b.switches.Store(&record)
 			}
 		}
-		if conflicts == conflictsBeforeQueue {
-			turn := b.turns[crc32.ChecksumIEEE([]byte(conflict.Current[0].Key))%uint32(len(b.turns))]
+		if conflicts >= conflictsBeforeQueue && held == nil {
+			next := b.turns[crc32.ChecksumIEEE([]byte(conflict.Current[0].Key))%uint32(len(b.turns))]
 			select {
-			case turn <- struct{}{}:
-				defer func() { <-turn }() // This branch runs once.
+			case next <- struct{}{}:
+				held = next
 			case <-ctx.Done():
 				return ctx.Err()
 			}
@@ -100,7 +102,17 @@ func (b *Book) Update(ctx context.Context, change func(*Tx) error) error {
 	return errors.New("the records kept changing while this one was being decided")
 }
 
-func (b *Book) attempt(ctx context.Context, status ledger.Status, known map[string]ledger.Record, change func(*Tx) error) error {
+// A turn lets one update at a time try for a contested record.
+type turn chan struct{}
+
+func (t *turn) release() {
+	if *t != nil {
+		<-*t
+		*t = nil
+	}
+}
+
+func (b *Book) attempt(ctx context.Context, status ledger.Status, known map[string]ledger.Record, change func(*Tx) error, held *turn) error {
 	tx := newTx(ctx, b, status, known)
 	err := change(tx)
 	if tx.err != nil {
@@ -112,6 +124,11 @@ func (b *Book) attempt(ctx context.Context, status ledger.Status, known map[stri
 	txn, err := tx.finish()
 	if err != nil || txn == nil {
 		return err
+	}
+	if len(txn.Writes) == 0 {
+		// Denials cannot collide with each other, so they share a commit
+		// instead of each waiting for the disk in turn.
+		held.release()
 	}
 	ctx, span := tracing.Start(ctx, "ledger commit")
 	_, err = b.Ledger.Commit(ctx, txn)
