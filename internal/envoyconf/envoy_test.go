@@ -218,7 +218,8 @@ func TestEnvoysRefusalsSendNothing(t *testing.T) {
 	}
 	for name, request := range map[string]string{
 		"two lengths": post("/pay", "{}", "Content-Length: 1"),
-		"upgrade":     post("/pay", "", "Connection: upgrade", "Upgrade: websocket"),
+		"gRPC's type": post("/pay", "{}", "Content-Type: application/grpc", "Transfer-Encoding: rot13"),
+		"tunnel":      "CONNECT bank:443 HTTP/1.1\r\nHost: bank:443\r\n\r\n",
 		"encoding":    "POST /pay HTTP/1.1\r\nHost: bank\r\nTransfer-Encoding: rot13\r\n\r\n",
 		"no host":     "GET /pay HTTP/1.1\r\n\r\n",
 		"not HTTP":    "hello there\r\n\r\n",
@@ -227,6 +228,7 @@ func TestEnvoysRefusalsSendNothing(t *testing.T) {
 	}
 	r.authz.Stop()
 	send(t, r.bank, post("/pay", "{}")).wantProblem(t, 503, "deny", "unavailable")
+	send(t, r.bank, post("/pay", "{}", "Content-Type: application/grpc")).wantProblem(t, 503, "deny", "unavailable")
 }
 
 func TestALostReplyIsUnknown(t *testing.T) {

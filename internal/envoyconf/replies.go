@@ -31,7 +31,7 @@ func replies(maxBody config.Size) []reply {
 		},
 		{
 			"response.code == 413 || response.code == 431", http.StatusRequestEntityTooLarge, "deny", "too_large",
-			fmt.Sprintf("The body is over %v or the headers are over %v, so this call was not sent.", maxBody, config.Size(config.MaxHeaderBytes)),
+			fmt.Sprintf("The body is over %v or the headers are over %v or too many, so this call was not sent.", maxBody, config.Size(config.MaxHeaderBytes)),
 			"Send a smaller request, for example by splitting a batch.",
 		},
 		{

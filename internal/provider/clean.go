@@ -15,6 +15,7 @@ const minSecretBytes = 6
 var droppedHeaders = []string{
 	"Connection", "Keep-Alive", "Proxy-Authenticate", "Proxy-Authorization", "Proxy-Connection", "Te", "Trailer",
 	"Transfer-Encoding", "Upgrade", "Content-Length", "Content-Encoding", "Set-Cookie", "Alt-Svc", "Authorization",
+	"Grpc-Status", // behind Envoy, it marks a refusal
 }
 
 // clean makes a reply fit for the agent and the ledger.
