@@ -19,6 +19,10 @@ func (g *Gate) Door(providerName string) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		req := &request{provider: providerName, Request: provider.Request{Method: r.Method, Target: r.URL.RequestURI(), Header: r.Header}}
 		err := g.readBody(w, r, req)
+		if err != nil || req.tooLarge {
+			w.Header().Set("Connection", "close")
+			defer discardRest(w, r)
+		}
 		if err != nil {
 			a := g.unavailable(g.settler.Rails[providerName], err.Error())
 			write(w, a.stamp, a.refusal)
@@ -69,6 +73,18 @@ func (g *Gate) readBody(w http.ResponseWriter, r *http.Request, req *request) er
 	_, req.tooLarge = errors.AsType[*http.MaxBytesError](err)
 	req.Body, req.cutOff = body.Bytes(), err != nil
 	return nil
+}
+
+// discardTimeout bounds the reading of a body that has been refused.
+const discardTimeout = 10 * time.Second
+
+// discardRest lets the agent finish sending. Many clients read only after
+// that, and would see a reset connection in place of the refusal.
+func discardRest(w http.ResponseWriter, r *http.Request) {
+	control := http.NewResponseController(w)
+	_ = control.Flush()
+	_ = control.SetReadDeadline(time.Now().Add(discardTimeout))
+	_, _ = io.Copy(io.Discard, r.Body)
 }
 
 // A meteredReader adds what it reads to a hold.

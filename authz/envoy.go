@@ -38,6 +38,7 @@ var steeringHeaders = []string{
 	"x-envoy-retry-on", "x-envoy-retry-grpc-on", "x-envoy-max-retries", "x-envoy-hedge-on-per-try-timeout",
 	"x-envoy-retriable-status-codes", "x-envoy-retriable-header-names",
 	"x-envoy-upstream-rq-timeout-ms", "x-envoy-upstream-rq-per-try-timeout-ms", "x-envoy-upstream-rq-timeout-alt-response",
+	"expect", // net/http would answer 417 before the relay saw the call
 }
 
 // ExtAuthz returns a gRPC server that answers Envoy's ext_authz v3 Check.

@@ -48,6 +48,8 @@ func (s *Sidecar) serveHTTP(name string, address listenable, handler http.Handle
 		// Up to here, the gate sees headers that are too large and can say so.
 		MaxHeaderBytes: config.MaxHeaderBytes + headerMarginBytes,
 		ErrorLog:       slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
+		// net/http would answer "OPTIONS *" with 200 itself.
+		DisableGeneralOptionsHandler: true,
 	}
 	return s.serve(name, address, server.Serve, func(ctx context.Context) {
 		if server.Shutdown(ctx) != nil {

@@ -37,6 +37,9 @@ func TestBadInputGetsASignedDenialThatNamesTheField(t *testing.T) {
 		{"a field in two cases", "", edit("100", `100,"Amount":9`), key, payout.ReasonMalformed, "mount"},
 		{"a field in query and body", "?amount=9", goodBody, key, payout.ReasonMalformed, "amount"},
 		{"a cut-off body", "", goodBody[:30], key, payout.ReasonMalformed, "amount is cut off"},
+		{"a list", "", "[]", key, payout.ReasonMalformed, `"body is not a JSON object`},
+		{"a byte order mark", "", "\ufeff" + goodBody, key, payout.ReasonMalformed, "byte order mark"},
+		{"gRPC's type", "", goodBody, append(key, "Content-Type", "application/grpc"), payout.ReasonMalformed, "Content-Type"},
 	}
 	st.Everywhere(t, st.Setup{}, func(t *testing.T, s *st.Stack) {
 		for _, c := range cases {

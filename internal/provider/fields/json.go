@@ -21,8 +21,11 @@ func ParseJSON(data []byte) (map[string]any, *Error) {
 		return nil, &Error{Problem: "is not valid UTF-8"}
 	}
 	p := jsonParser{text: string(data)}
+	if strings.HasPrefix(p.text, "\ufeff") {
+		return nil, &Error{Problem: "starts with a byte order mark, which JSON does not allow"}
+	}
 	if p.peek() != '{' {
-		return nil, &Error{Problem: "body is not a JSON object"}
+		return nil, &Error{Problem: "is not a JSON object"}
 	}
 	object, err := p.object(1)
 	if err != nil {
