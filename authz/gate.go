@@ -60,11 +60,12 @@ type Gate struct {
 	settler *settle.Settler
 	log     *slog.Logger
 
-	load    *load
-	tickets tickets
-	denials *rate.Limiter
-	logged  atomic.Pointer[loggedPolicy]
-	bulk    ration
+	load      *load
+	tickets   tickets
+	denials   *rate.Limiter
+	logged    atomic.Pointer[loggedPolicy]
+	bulk      ration
+	recorders chan struct{}
 
 	// closing ends waits that need not finish; closed ends those that should have.
 	closing, closed chan struct{}
@@ -76,9 +77,10 @@ func NewGate(opts Options) *Gate {
 	limits := opts.Config.Limits
 	return &Gate{
 		opts: opts, agent: opts.Config.Agent, book: opts.Settler.Book, settler: opts.Settler, log: opts.Settler.Log,
-		load:    newLoad(limits),
-		denials: rate.NewLimiter(rate.Limit(limits.DenialsPerSecond), limits.DenialsPerSecond),
-		closing: make(chan struct{}), closed: make(chan struct{}),
+		load:      newLoad(limits),
+		recorders: make(chan struct{}, lateRecorders),
+		denials:   rate.NewLimiter(rate.Limit(limits.DenialsPerSecond), limits.DenialsPerSecond),
+		closing:   make(chan struct{}), closed: make(chan struct{}),
 	}
 }
 

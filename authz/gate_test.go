@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -228,6 +229,29 @@ func TestAnOutcomeOutlastsALedgerOutage(t *testing.T) {
 		b.onCommit(nil)
 		time.Sleep(maxRecordPause)
 		b.expect("inv-1", payout.Paid, 1)
+	})
+}
+
+func TestTheOutcomesOfAnOutageDoNotSwampTheLedger(t *testing.T) {
+	onBench(t, nil, func(t *testing.T, b *bench) {
+		b.onCommit(func(stored func() error) error { return errors.Join(stored(), io.ErrUnexpectedEOF) })
+		for i := range 100 {
+			b.want(b.ask(fmt.Sprint("inv-", i), fmt.Sprint("k", i)), payout.ReasonUnavailable)
+		}
+		var waiting atomic.Int32
+		answer := make(chan struct{})
+		b.onCommit(func(stored func() error) error {
+			waiting.Add(1)
+			<-answer
+			return stored()
+		})
+		time.Sleep(maxRecordPause)
+		synctest.Wait()
+		if got := waiting.Load(); got != lateRecorders {
+			t.Errorf("%d retries are at the ledger at once", got)
+		}
+		close(answer)
+		b.expect("inv-99", payout.Failed, 0)
 	})
 }
 

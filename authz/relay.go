@@ -91,62 +91,6 @@ func noReply(t *ticket, err error) *provider.Reply {
 	return r.reply(t.on)
 }
 
-// Bounds on storing an outcome. One that is never stored leaves its payout
-// unknown, which is safe but needs a lookup or a person.
-const (
-	recordTimeout   = time.Minute
-	recordRetryFor  = 10 * time.Minute
-	minRecordPause  = 100 * time.Millisecond
-	maxRecordPause  = 2 * time.Second
-	recordPauseStep = 2
-)
-
-// record stores an outcome. If the ledger is down, the agent gets its reply
-// all the same, and the outcome waits for the ledger to return.
-func (g *Gate) record(send *settle.Send, end *settle.Ending, hold *hold) {
-	if err := g.conclude(send, end); err != nil {
-		g.log.Error("could not store an outcome; will keep trying", "receipt", send.Decision, "result", end.Result, "error", err)
-		g.recordLater(send, end, hold.share())
-	}
-}
-
-func (g *Gate) conclude(send *settle.Send, end *settle.Ending) error {
-	ctx, cancel := context.WithTimeout(context.Background(), recordTimeout)
-	defer cancel()
-	return g.settler.Conclude(ctx, send, end)
-}
-
-// recordLater takes over the hold, so that draining waits for the outcome.
-func (g *Gate) recordLater(send *settle.Send, end *settle.Ending, hold *hold) {
-	// That a call never left is not worth holding up a shutdown for: without
-	// the note, its payout is at worst unknown.
-	stop := g.closed
-	if end.Result == payout.NotSent {
-		stop = g.closing
-	}
-	go func() {
-		defer hold.release()
-		giveUp := time.Now().Add(recordRetryFor)
-		for pause, last := minRecordPause, false; ; pause = min(pause*recordPauseStep, maxRecordPause) {
-			select {
-			case <-time.After(pause):
-				last = time.Now().After(giveUp)
-			case <-stop:
-				last = true
-			}
-			err := g.conclude(send, end)
-			if err == nil {
-				return
-			}
-			if last {
-				g.settler.Metrics.Unrecorded()
-				g.log.Error("gave up on storing an outcome", "receipt", send.Decision, "result", end.Result, "error", err)
-				return
-			}
-		}
-	}()
-}
-
 // writeTimeout keeps an agent that does not read from holding a reply for ever.
 const writeTimeout = 30 * time.Second
 

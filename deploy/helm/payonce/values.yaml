@@ -56,9 +56,11 @@ metricsPort: 9464
 gate:
   resources:
     requests: {cpu: 100m, memory: 128Mi}
-    limits: {memory: 512Mi}
-  # Such as OTEL_EXPORTER_OTLP_ENDPOINT, or HTTPS_PROXY.
-  env: []
+    # Room for the largest batches; see docs/faults.md.
+    limits: {memory: 1Gi}
+  # Keep GOMEMLIMIT at three quarters of the limit. Add others, such as
+  # OTEL_EXPORTER_OTLP_ENDPOINT.
+  env: [{name: GOMEMLIMIT, value: 768MiB}]
   # For files that `config` names, such as a CA. Only payonce mounts them.
   volumes: []
   volumeMounts: []
@@ -71,6 +73,7 @@ envoy:
   concurrency: 2
   resources:
     requests: {cpu: 50m, memory: 64Mi}
+    # Envoy holds each body whole: this is about 20 of the largest at once.
     limits: {memory: 512Mi}
 
 control:
