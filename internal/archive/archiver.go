@@ -9,6 +9,7 @@ import (
 
 	"github.com/payonce/payonce/internal/keyring"
 	"github.com/payonce/payonce/internal/ledger"
+	"github.com/payonce/payonce/internal/logentry"
 )
 
 const (
@@ -26,6 +27,8 @@ type Config struct {
 	Keys      *keyring.Ring // its key needs the log role
 	Witness   *Witness      // optional
 	Location  string        // where the store is, for other controls' messages
+	// OnEntry, if set, sees each entry on its way in, from one goroutine at a time.
+	OnEntry func(logentry.Entry)
 }
 
 // An Archiver is an Archive that also writes. It is safe for concurrent use,

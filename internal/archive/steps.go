@@ -110,6 +110,11 @@ func (a *Archiver) copy(ctx context.Context, status ledger.Status) error {
 		if err != nil || len(entries) == 0 {
 			return err
 		}
+		if a.config.OnEntry != nil {
+			for _, entry := range entries {
+				a.config.OnEntry(entry)
+			}
+		}
 		if err := a.movePolicies(ctx, entries); err != nil {
 			return err
 		}

@@ -49,6 +49,7 @@ func (s *Sidecar) openArchive(l ledger.Ledger) (ledger.Ledger, error) {
 	}
 	s.archiver = archive.NewArchiver(store, archive.Config{
 		Ledger: l, Namespace: s.config.Ledger.Namespace, Keys: s.keys, Witness: witness, Location: s.config.Archive.Location(),
+		OnEntry: s.watchSigners(),
 	})
 	return comparedLedger{l, s.compared}, nil
 }

@@ -101,6 +101,7 @@ func (s *Sidecar) start(ctx context.Context, opts Options) error {
 		}
 	}
 	s.repeat("reload signing key", reloadInterval, s.reloader("signing key", s.keys.Reload))
+	s.repeat("find the signing key in the key set", reloadInterval, s.findOwnKey)
 	s.repeat("check ledger", time.Second, func(ctx context.Context) (bool, error) {
 		_, err := s.book.Ledger.Check(ctx)
 		return false, err

@@ -5,6 +5,7 @@ package sidecartest
 import (
 	"context"
 	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -38,6 +39,8 @@ type Setup struct {
 	Config func(*config.Config)
 	// Bootstrap edits Envoy's bootstrap.
 	Bootstrap func(string) string
+	// Log, if set, also gets the sidecars' warnings and errors.
+	Log io.Writer
 }
 
 // AllowAll is a Policy that leaves every decision to the rules.
@@ -189,9 +192,13 @@ func (s *Stack) AddNode(edit func(*config.Config)) *Node {
 func (n *Node) Start() {
 	s := n.stack
 	s.t.Helper()
+	log := s.t.Output()
+	if s.setup.Log != nil {
+		log = io.MultiWriter(log, s.setup.Log)
+	}
 	var err error
 	n.Sidecar, err = sidecar.Start(context.Background(), n.Config, sidecar.Options{
-		Log: slog.New(slog.NewTextHandler(s.t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})),
+		Log: slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelWarn})),
 		WrapLedger: func(l ledger.Ledger) ledger.Ledger {
 			n.Ledger = &watchedLedger{Ledger: l, stack: s}
 			return n.Ledger
