@@ -14,6 +14,7 @@ import (
 	"github.com/payonce/payonce/internal/bundle"
 	"github.com/payonce/payonce/internal/desk"
 	"github.com/payonce/payonce/internal/progress"
+	"github.com/payonce/payonce/internal/render"
 	"github.com/payonce/payonce/internal/text"
 	"github.com/payonce/payonce/receipts"
 )
@@ -97,7 +98,14 @@ func describeExport(cmd *cobra.Command, dir string, asJSON bool) error {
 	if asJSON {
 		return printJSON(cmd, map[string]any{"folder": dir, "scope": contents.Scope, "entries": contents.Entries, "ledger": claims.Ledger})
 	}
-	printf(cmd, "Exported %d receipts to %s. To check them:\n  payonce receipts verify --keys keys/public.jwks --replay %s\n",
-		contents.Entries, text.Safe(dir), text.ShellWord(dir))
+	replay := ""
+	if contents.Policies > 0 {
+		replay = "--replay "
+	}
+	printf(cmd, "Exported %s to %s. To check the bundle:\n  payonce receipts verify --keys keys/public.jwks %s%s\n",
+		render.Plural(contents.Entries, "receipt"), text.Safe(dir), replay, text.ShellWord(dir))
+	if contents.Scope == bundle.OnePayout && contents.Policies > 0 {
+		printf(cmd, "It holds your policy and its data. If they name other recipients, export with --no-policies.\n")
+	}
 	return nil
 }

@@ -16,7 +16,7 @@ func (v *verifier) explain() {
 	proves("Each receipt was signed by a trusted key, in a role that the key has, and was logged before any revocation of that key.")
 	switch r.Scope {
 	case bundle.WholeLog:
-		proves("These are exactly the %d entries that the signed checkpoint covers: none was changed, removed, added or reordered.", r.Entries)
+		proves("These are exactly the entries that the signed checkpoint covers, %d in all: none was changed, removed, added or reordered.", r.Entries)
 	case bundle.TimeRange:
 		proves("These are %d consecutive entries of the checkpoint's log, from entry %d on: none was changed, removed, added or reordered.",
 			r.Entries, r.First)
@@ -29,10 +29,11 @@ func (v *verifier) explain() {
 		proves("The log extends the earlier checkpoint: its first %d entries have not been rewritten since.", v.since.Size)
 	}
 	if v.Replay {
-		proves("The recorded policy, run again on the recorded input, gives the same verdict for %d decisions.", r.Replayed)
+		proves("The recorded policy, run again on the recorded input, gives the same verdict for %s.", counted(r.Replayed, "decision", "decisions"))
 	}
 	if v.Request != nil {
-		proves("The request is, byte for byte, the body that %d decisions bind (entries %v).", r.RequestMatches, r.RequestEntries)
+		proves("The request is, byte for byte, the body bound by %s (in the log at %v).",
+			counted(r.RequestMatches, "decision", "decisions"), r.RequestEntries)
 	}
 	r.CannotProve = v.limits()
 }
@@ -54,12 +55,14 @@ func (v *verifier) limits() (limits []string) {
 	cannot(r.Scope == bundle.OnePayout, "That the log holds no further receipt for this payout, except on the log key's word. A whole-log bundle shows that.")
 	cannot(r.Scope == bundle.TimeRange, "That no entry outside this run is dated within the range (%s to %s), or how payouts stood before it.",
 		boundary(v.contents.From), boundary(v.contents.To))
-	cannot(r.UnseenApprovals > 0, "That %d approvals from before the range were valid.", r.UnseenApprovals)
-	cannot(r.Restarts > 0, "What was lost before a rebuild of the ledger, which restarted %d chains.", r.Restarts)
-	cannot(r.AbsentAttachments > 0, "What %d attachments held. They were erased, or withheld to protect other recipients.", r.AbsentAttachments)
-	cannot(r.AbsentPolicies > 0, "What %d policies said. They are not in the bundle.", r.AbsentPolicies)
+	cannot(r.UnseenApprovals > 0, "The validity of %s from before the range.", counted(r.UnseenApprovals, "approval", "approvals"))
+	cannot(r.Restarts > 0, "What was lost before a rebuild of the ledger, which restarted %s.", counted(r.Restarts, "chain", "chains"))
+	cannot(r.AbsentAttachments > 0, "What %s held: erased, or withheld to protect other recipients.",
+		counted(r.AbsentAttachments, "attachment", "attachments"))
+	cannot(r.AbsentPolicies > 0, "What %s said: left out of the bundle.", counted(r.AbsentPolicies, "policy", "policies"))
 	cannot(!v.Replay, "That each verdict follows from the policy (--replay).")
-	cannot(r.NotReplayed > 0, "That %d verdicts follow from the policy: their input is absent, or the policy broke down and the call was denied.", r.NotReplayed)
+	cannot(r.NotReplayed > 0, "That %s from the policy: the input is absent, or the policy broke down and the call was denied.",
+		counted(r.NotReplayed, "verdict follows", "verdicts follow"))
 	return limits
 }
 
@@ -68,4 +71,11 @@ func boundary(t time.Time) string {
 		return "open"
 	}
 	return t.Format(timeLayout)
+}
+
+func counted(n int64, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprint(n, " ", many)
 }

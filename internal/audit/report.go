@@ -106,7 +106,7 @@ func (r *report) add(entry Entry) {
 	e.addEvidence(c, evidence)
 	e.add("Reason given", c.Note)
 	for _, name := range slices.Sorted(maps.Keys(c.Details)) {
-		e.add(name, c.Details[name])
+		e.add(detailWords(name, c.Details[name]))
 	}
 	if !inputShown || !evidenceShown {
 		e.add("Not shown", "Details were erased, or withheld because they may concern other recipients.")

@@ -3,6 +3,9 @@ package audit
 import (
 	"cmp"
 	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/payonce/payonce/internal/payout"
 	"github.com/payonce/payonce/receipts"
@@ -87,4 +90,26 @@ func headline(c *receipts.Claims, result payout.Result) (sentence, tone string) 
 		return sentence, tonePlain
 	}
 	return sentence, stateStories[payout.State(c.State)].Tone
+}
+
+var lookupStories = map[string]string{
+	"found":         "It had a record of this payout.",
+	"not_found":     "It had no record of this payout.",
+	"lookup_failed": "It gave no usable answer.",
+	"no_lookup":     "It offers no way to ask.",
+}
+
+// detailWords words one of a receipt's details. One that only links receipts has no value.
+func detailWords(name, value string) (string, string) {
+	switch name {
+	case "decision":
+		return "", ""
+	case "lookup":
+		return "Asking the provider first", cmp.Or(lookupStories[value], value)
+	case "handle":
+		return "Provider's batch", value
+	}
+	name = strings.ReplaceAll(name, "_", " ")
+	first, size := utf8.DecodeRuneInString(name)
+	return string(unicode.ToUpper(first)) + name[size:], value
 }
