@@ -134,15 +134,18 @@ def root_from_proof(leaf: bytes, index: int, size: int, proof: list[bytes]) -> b
     return node(proof[-1], root_from_proof(leaf, index - left, size - left, proof[:-1]))
 
 
-def check_attachments(folder: Path, line: Json, claims: Json) -> None:
+def check_attachments(line: Json, claims: Json) -> None:
     for kind in ("input", "evidence"):
         if kind in line:
             digest = sha256(line[kind].encode()).hex()
             need(digest == claims.get(f"{kind}_sha256"), f"attachment: {kind}")
-    if digest := claims.get("policy_sha256", ""):
-        policy = folder / "policies" / bytes.fromhex(digest).hex()
-        same = not policy.exists() or sha256(policy.read_bytes()).hex() == digest
-        need(same, "attachment: policy")
+
+
+def check_policies(folder: Path, named: set[str], count: int) -> None:
+    present = [path for path in folder.glob("policies/*") if path.name in named]
+    need(len(present) >= count, "attachment: a policy is missing")
+    for path in present:
+        need(sha256(path.read_bytes()).hex() == path.name, "attachment: policy")
 
 
 def follow(chains: dict[str, Json], jws: str, claims: Json, midway: bool) -> None:
@@ -167,6 +170,7 @@ def verify_bundle(folder: Path, keys: dict[str, Json]) -> int:
     before = parse((folder / "proofs.json").read_bytes()).get("before", [])
     peaks = [base64.b64decode(peak) for peak in before]
     chains: dict[str, Json] = {}
+    policies: set[str] = set()
     last, entries, attachments = first - 1, 0, 0
     with (folder / "receipts.jsonl").open("rb") as lines:
         for line in map(parse, lines):
@@ -174,7 +178,8 @@ def verify_bundle(folder: Path, keys: dict[str, Json]) -> int:
             need(index > last if one_payout else index == last + 1, f"order: {index}")
             claims = verify_receipt(jws, keys, index)
             need(claims["ledger"] == ledger, f"other_ledger: entry {index}")
-            check_attachments(folder, line, claims)
+            check_attachments(line, claims)
+            policies.add(claims.get("policy_sha256", ""))
             if "lock" in claims:
                 follow(chains, jws, claims, first > 0)
             leaf = sha256(b"\x00" + jws.encode())
@@ -188,6 +193,7 @@ def verify_bundle(folder: Path, keys: dict[str, Json]) -> int:
             attachments += ("input" in line) + ("evidence" in line)
     need(entries == int(details["entries"]), "coverage: entries are missing")
     need(attachments == int(details["attachments"]), "attachment: some are missing")
+    check_policies(folder, policies, int(details["policies"]))
     if one_payout:
         prev = chains.get(statement["lock"], {}).get("prev")
         need(prev == statement.get("prev"), "statement: another latest change")

@@ -71,6 +71,13 @@ func TestBundles(t *testing.T) {
 		save(path, regexp.MustCompile(tc.pattern).ReplaceAll(archivetest.Must(os.ReadFile(path)), []byte(tc.replacement)))
 		expect(t, jwks, dir, "invalid: "+tc.want)
 	}
+	dir := w.Export(archive.Selection{})
+	policy := archivetest.Must(filepath.Glob(filepath.Join(dir, "policies", "*")))[0]
+	save(policy, []byte("{}"))
+	expect(t, jwks, dir, "invalid: attachment: policy")
+	archivetest.Check(os.Remove(policy))
+	expect(t, jwks, dir, "invalid: attachment: a policy is missing")
+
 	w.Payout(troubled.ID, troubled.Recipient, 1).Allow("new")
 	expect(t, jwks, w.Export(archive.Selection{}), "invalid: chain")
 }
