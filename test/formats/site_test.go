@@ -1,0 +1,104 @@
+package formats
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/payonce/payonce/internal/admin"
+	"github.com/payonce/payonce/internal/config"
+	"github.com/payonce/payonce/internal/ledger"
+	"github.com/payonce/payonce/internal/ledger/redistest"
+	"github.com/payonce/payonce/internal/payout"
+	"github.com/payonce/payonce/internal/sidecar"
+	st "github.com/payonce/payonce/internal/sidecar/sidecartest"
+	"github.com/payonce/payonce/internal/testbank"
+	"github.com/payonce/payonce/internal/testenv"
+)
+
+func must[T any](v T, err error) T {
+	check(err)
+	return v
+}
+
+func check(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+// A site is a set-up folder that payonce runs in, with a bank that has paid nothing.
+type site struct {
+	t      *testing.T
+	dir    string
+	redis  *redistest.Server // nil with a file ledger
+	bank   *testbank.Bank
+	config *config.Config
+	admin  *admin.Client
+}
+
+func newSite(t *testing.T) *site {
+	return &site{t: t, dir: testenv.ShortTempDir(t), bank: testbank.New(testbank.Options{})}
+}
+
+func (s *site) path(names ...string) string { return filepath.Join(s.dir, filepath.Join(names...)) }
+
+// load reads the folder's own config, and changes only its addresses and its patience.
+func (s *site) load() {
+	s.config = must(config.Load(s.path("payonce.yaml")))
+	s.config.Metrics.Addr = "127.0.0.1:0"
+	s.config.Ledger.Timeout *= 5
+	bank := s.config.Providers["bank"]
+	bank.URL, bank.Listen.Addr = st.Serve(s.t, s.bank), fmt.Sprint("127.0.0.1:", testenv.FreePort(s.t))
+	if s.redis != nil {
+		s.config.Ledger.URL = s.redis.URL
+	}
+	s.admin = admin.NewClient(s.config.Admin)
+}
+
+type shiftedLedger struct {
+	ledger.Ledger
+	by time.Duration
+}
+
+func (l shiftedLedger) Now() time.Time { return l.Ledger.Now().Add(l.by) }
+
+// serve runs payonce while work runs, with the ledger's clock starting at a given time.
+func (s *site) serve(at time.Time, work func()) {
+	running := must(sidecar.Start(s.t.Context(), s.config, sidecar.Options{
+		Log:        slog.New(slog.NewTextHandler(s.t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})),
+		WrapLedger: func(l ledger.Ledger) ledger.Ledger { return shiftedLedger{l, time.Until(at)} },
+	}))
+	defer func() { check(running.Shutdown(context.Background())) }()
+	work()
+}
+
+// pay makes a call, under the payout's id as its key unless it has one, and returns the reply's body.
+func (s *site) pay(p st.Payment, status int, reason payout.Reason) string {
+	s.t.Helper()
+	url := "http://" + s.config.Providers["bank"].Listen.Addr + "/v1/payouts"
+	req := must(http.NewRequestWithContext(s.t.Context(), http.MethodPost, url, strings.NewReader(p.Body())))
+	req.Header.Set("Content-Type", "application/json")
+	req.Header.Set("Idempotency-Key", cmp.Or(p.Key, p.ID))
+	req.Close = true // Go would repeat a call whose reused connection fails
+	resp, err := http.DefaultClient.Do(req)
+	check(err)
+	defer func() { _ = resp.Body.Close() }()
+	body := string(must(io.ReadAll(resp.Body)))
+	if got := resp.Header.Get("Payonce-Reason"); resp.StatusCode != status || got != string(reason) {
+		s.t.Errorf("%+v got %d %s, want %d %s: %s", p, resp.StatusCode, got, status, reason, body)
+	}
+	return body
+}
+
+func (s *site) read(names ...string) []byte { return must(os.ReadFile(s.path(names...))) }
+
+func (s *site) write(name string, data []byte) { check(os.WriteFile(s.path(name), data, 0o600)) }
