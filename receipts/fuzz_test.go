@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"testing"
 
+	"github.com/payonce/payonce/internal/logentry"
 	"github.com/payonce/payonce/receipts"
 )
 
@@ -41,11 +42,11 @@ func FuzzKeySet(f *testing.F) {
 }
 
 func FuzzEntry(f *testing.F) {
-	input := receipts.NewAttachment(receipts.KindInput, "acct_1", []byte(`{"a":1}`))
-	f.Add(must(receipts.Entry{Receipt: "a.b.c"}.MarshalBinary()))
-	f.Add(must(receipts.Entry{Receipt: "a.b.c", Attachments: []receipts.Attachment{input}}.MarshalBinary()))
+	input := logentry.NewAttachment(receipts.KindInput, "acct_1", []byte(`{"a":1}`))
+	f.Add(must(logentry.Entry{Receipt: "a.b.c"}.MarshalBinary()))
+	f.Add(must(logentry.Entry{Receipt: "a.b.c", Attachments: []receipts.Attachment{input}}.MarshalBinary()))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		var entry, again receipts.Entry
+		var entry, again logentry.Entry
 		if entry.UnmarshalBinary(data) != nil {
 			return
 		}

@@ -6,13 +6,14 @@ import (
 
 	"github.com/fxamacker/cbor/v2"
 
+	"github.com/payonce/payonce/internal/logentry"
 	"github.com/payonce/payonce/receipts"
 )
 
 func FuzzPage(f *testing.F) {
 	const name = "page"
-	entries := []receipts.Entry{{Receipt: "a.b.c", Attachments: []receipts.Attachment{{Kind: receipts.KindInput, Data: []byte("{}")}}}}
-	for _, p := range []any{page[receipts.Entry]{name, entries}, page[summary]{name, []summary{{Latest: 1, Locks: []uint32{7}}}}} {
+	entries := []logentry.Entry{{Receipt: "a.b.c", Attachments: []receipts.Attachment{{Kind: receipts.KindInput, Data: []byte("{}")}}}}
+	for _, p := range []any{page[logentry.Entry]{name, entries}, page[summary]{name, []summary{{Latest: 1, Locks: []uint32{7}}}}} {
 		plain, err := cbor.Marshal(p)
 		if err != nil {
 			f.Fatal(err)
@@ -23,7 +24,7 @@ func FuzzPage(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		// Few changes get past the frame's checksum, so each is also framed anew.
 		for _, stored := range [][]byte{append([]byte{formatVersion}, data...), compressor().EncodeAll(data, []byte{formatVersion})} {
-			entries, segmentErr := decodePage[receipts.Entry](name, stored)
+			entries, segmentErr := decodePage[logentry.Entry](name, stored)
 			_, indexErr := decodePage[summary](name, stored)
 			for _, err := range []error{segmentErr, indexErr} {
 				if err != nil && !errors.Is(err, ErrDamaged) {
