@@ -59,9 +59,23 @@ type gap struct {
 	accounts map[string]map[string]map[string]string // by provider, then by their text
 	// references joins the payments that receipts name with those that are listed.
 	references spill.Sorter[sighting]
+	latest     map[source]payout.Instant // of the payments that receipts date
+	guessed    map[source]bool           // see isGuessed
 	// unproved says, by provider and then kind, why its listings prove too little.
 	unproved map[string]map[string]string
 	blind    map[string]bool // the kinds in unproved
+}
+
+// A source is one kind of payout at one provider.
+type source struct{ provider, kind string }
+
+// isGuessed reports whether a listing is only a lookup without its filter.
+// Nobody has said that the provider then lists everything, so it must show that.
+func isGuessed(a *profile.Action) bool {
+	return a.Lookup != nil && a.List == &a.Lookup.Listing &&
+		slices.ContainsFunc(a.List.Get.Vars(), func(name string) bool {
+			return !slices.Contains(profile.TimeVars, name) && !strings.HasPrefix(name, "path:")
+		})
 }
 
 // A listed is an item of a provider's listing.
@@ -107,13 +121,16 @@ func (g *gap) learn(s *step) error {
 	seen := &sighting{Provider: c.Provider, Kind: c.Kind}
 	// A resend's answer may describe a payment that is much older.
 	if c.Reason == string(payout.Answered) && c.Send == 1 && c.State != string(payout.Failed) {
-		seen.Made = s.At
+		if g.latest == nil {
+			g.latest = map[source]payout.Instant{}
+		}
+		seen.Made, g.latest[source{c.Provider, c.Kind}] = s.At, s.At
 	}
 	return g.references.Add(c.Reference, seen)
 }
 
 func (g *gap) open(cfg *config.Config, now payout.Instant) {
-	g.unproved, g.blind = map[string]map[string]string{}, map[string]bool{}
+	g.unproved, g.blind, g.guessed = map[string]map[string]string{}, map[string]bool{}, map[source]bool{}
 	if g.start = min(g.end, now, cmp.Or(g.older, now)); g.start <= payout.At(time.Unix(1, 0)) {
 		return
 	}
@@ -167,7 +184,7 @@ func (r *run) list(ctx context.Context, on *rail.Rail, action *profile.Action, c
 	if len(accounts) > 0 {
 		r.report.note("An account at %s that was first used after the last archived receipt was not listed.", name)
 	}
-	asked := false
+	asked, before := false, report.Items
 	for _, text := range append([]string{""}, slices.Sorted(maps.Keys(accounts))...) {
 		err := on.List(ctx, action.Name, r.gap.since, time.Time{}, accounts[text], func(item payout.Item) error {
 			report.Items++
@@ -187,6 +204,10 @@ func (r *run) list(ctx context.Context, on *rail.Rail, action *profile.Action, c
 	}
 	if !asked {
 		r.gap.distrust(name, action.Kind, "it has no listing for "+action.Name)
+	} else if isGuessed(action) {
+		if r.gap.guessed[source{name, action.Kind}] = true; report.Items == before {
+			r.gap.distrust(name, action.Kind, "its listing shows nothing, so it may be stale or need a payout's id; the profile has no list for "+action.Name)
+		}
 	}
 	return nil
 }
@@ -199,6 +220,12 @@ func (r *run) addListed(l *listed, action *profile.Action, caseSensitive bool) e
 		return err
 	}
 	return r.parts.Add(string(payout.LockOf(action.Kind, l.ID, caseSensitive)), &part{Listed: l})
+}
+
+// mustShow reports whether a whole listing has a payment that a receipt names.
+func (g *gap) mustShow(s *sighting) bool {
+	from := source{s.Provider, s.Kind}
+	return s.Made != 0 && (s.Made.Add(clockMargin/2) >= g.start || g.guessed[from] && s.Made == g.latest[from])
 }
 
 // crossCheck distrusts a listing that lacks a payment that receipts prove,
@@ -224,7 +251,7 @@ func (g *gap) crossCheck(ctx context.Context, rails rail.Set) error {
 		switch on := rails[s.Provider]; {
 		case s.Nameless:
 			nameless = s
-		case s.Made != 0 && s.Made.Add(clockMargin/2) >= g.start && on != nil && slices.Contains(on.Profile().Kinds(), s.Kind):
+		case g.mustShow(s) && on != nil && slices.Contains(on.Profile().Kinds(), s.Kind):
 			expected = s
 		}
 		return nil

@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"net/http"
 	"reflect"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/payonce/payonce/internal/config"
 	"github.com/payonce/payonce/internal/desk"
@@ -75,4 +77,35 @@ func TestABatchComesBackWhole(t *testing.T) {
 		t.Errorf("got %s, and %d payments", reason, paypal.Total())
 	}
 	w.verifyLog()
+}
+
+func TestALookupIsNotTakenForAListingUntilItShowsThat(t *testing.T) {
+	t.Parallel()
+	for why, unfiltered := range map[string]string{"shows nothing": "no-such-payout", "stale or partial": "oldest"} {
+		t.Run(why, func(t *testing.T) {
+			bank := testbank.New(testbank.Options{Token: setup.BankToken})
+			bank.IgnoreKeys(true)
+			w := start(t, sidecartest.Setup{Redis: true, Destination: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				if r.Method == http.MethodGet && !r.URL.Query().Has("reference") {
+					r.URL.RawQuery = "reference=" + unfiltered
+				}
+				bank.ServeHTTP(w, r)
+			})})
+			// The archive ends long after its last payment.
+			w.Clock.Advance(-2 * time.Hour)
+			w.pay("oldest", "archived")
+			w.Clock.Advance(2 * time.Hour)
+			w.Pay(payment("archived"))
+			w.archive()
+			w.pay("in-the-gap")
+			w.Redis.Do("FLUSHALL")
+			if report := w.rebuild(rebuild.Options{}); !strings.Contains(report.Providers[0].Halted, why) {
+				t.Errorf("got %+v", report)
+			}
+			w.awaitReady()
+			if w.Pay(payment("in-the-gap")); bank.Payments("in-the-gap") != 1 {
+				t.Error("it was paid twice")
+			}
+		})
+	}
 }
