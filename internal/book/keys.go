@@ -52,6 +52,9 @@ func LinkKey(provider, step, reference string) string {
 // was applied.
 func ResolutionKey(row payout.Digest) string { return short(resolutionPrefix, row) }
 
+// RebuiltKey is the key of the time of the latest rebuild, if there was one.
+const RebuiltKey = "rebuilt"
+
 // shortBytes of a digest are enough, and Redis holds every key in memory.
 const shortBytes = 16
 

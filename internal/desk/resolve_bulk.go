@@ -88,7 +88,7 @@ func (d *Desk) ResolveAll(ctx context.Context, rows []Row, dryRun bool) (*Cleari
 	}
 	usable := slices.DeleteFunc(slices.Clone(settlements), func(s *settlement) bool { return s == nil })
 	d.askBeforeWriteOffs(ctx, usable...)
-	var keys []string
+	keys := []string{book.RebuiltKey}
 	for _, s := range usable {
 		keys = append(keys, book.PayoutKey(s.stored.Lock), s.key())
 	}
@@ -168,6 +168,12 @@ func (s *settlement) key() string {
 	return book.ResolutionKey(payout.Hash(string(s.stored.Lock), string(s.As), s.by.reason, s.Reference, s.IfVersion))
 }
 
+// predatesRebuild reports whether the notes of a payout's rows may have been lost.
+func predatesRebuild(tx *book.Tx, r *payout.Record) bool {
+	var rebuilt payout.Instant
+	return tx.Get(book.RebuiltKey, &rebuilt) && r.Created <= rebuilt
+}
+
 func (d *Desk) settleRow(tx *book.Tx, s *settlement) (result, message string) {
 	if tx.Get(s.key(), new(payout.Instant)) {
 		return RowUnchanged, "this row was applied before"
@@ -180,6 +186,8 @@ func (d *Desk) settleRow(tx *book.Tx, s *settlement) (result, message string) {
 		return RowUnchanged, "it is already " + string(s.As)
 	case r.State != s.As && s.IfVersion == "" && (accepted || r.State == payout.Reversed):
 		return RowRefused, fmt.Sprintf("payout %q is %s, not stuck; remove the row, or give its version to overrule that", r.ID, r.State)
+	case s.As == payout.Failed && s.IfVersion == "" && predatesRebuild(tx, r):
+		return RowRefused, fmt.Sprintf("the ledger was rebuilt, so this row may have been applied before and payout %q sent again since; look at it, and give its version", r.ID)
 	}
 	if err := d.settle(tx, s); err != nil {
 		return RowRefused, err.Error()

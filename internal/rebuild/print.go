@@ -97,5 +97,6 @@ func (r *Report) advice() (lines []string) {
 	return append(lines,
 		fmt.Sprintf("A payment that its provider lists more than %s after the loss is not known. Run \"payonce reconcile\" once the quiet period is over.",
 			time.Duration(r.WaitSeconds*float64(time.Second))),
-		"Repeat any halt, rejection, resolution or import made after the last archived receipt. Payouts found at a provider are charged to no budget.")
+		"Repeat any halt, rejection, resolution or import made after the last archived receipt. Before you repeat a write-off, look at the provider again: "+
+			"the payout may have been sent again since. Payouts found at a provider are charged to no budget.")
 }

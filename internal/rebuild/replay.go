@@ -3,6 +3,7 @@ package rebuild
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/payonce/payonce/internal/book"
 	"github.com/payonce/payonce/internal/money"
@@ -122,18 +123,37 @@ func (ch *chain) answer(s *step) {
 	}
 }
 
+// act replays what a person did. Any act that is not named here, such as an
+// erasure or the voiding of approvals, says nothing of the outcome.
 func (ch *chain) act(s *step) {
 	c := &s.Claims
 	standing, isReturn := standings[c.Reason]
-	if ch.Issue == nil {
-		ch.Issue = &payout.Issue{Call: *s.call()}
-	}
-	if !isReturn {
+	switch {
+	case c.Reason == "imported":
+		sent := payout.Instant(0)
+		if made, err := time.Parse(time.RFC3339, c.Details["sent"]); err == nil {
+			sent = payout.At(made)
+		}
+		ch.Import(*s.call(), c.Reference, c.Actor, sent, s.At)
+	case c.Reason == "resolved":
+		ch.assumeIssue(s)
 		// If erased evidence makes the rules refuse, the claims still apply.
 		_ = ch.Resolve(payout.Resolution{As: payout.State(c.State), Actor: c.Actor, Reference: c.Details["reference"]}, 0, s.At)
 		ch.Issue.ResolvedBy = c.Actor
-		return
+	case isReturn:
+		ch.assumeIssue(s)
+		ch.takeBack(s, standing)
 	}
+}
+
+func (ch *chain) assumeIssue(s *step) {
+	if ch.Issue == nil {
+		ch.Issue = &payout.Issue{Call: *s.call()}
+	}
+}
+
+func (ch *chain) takeBack(s *step, standing payout.Standing) {
+	c := &s.Claims
 	payment := payout.Payment{Extra: payout.Extra{Reference: c.Details["payment"]}, Duplicate: c.Details["of"] == "duplicate"}
 	if payment.Duplicate {
 		addDuplicate(ch.Record, payout.Extra{Reference: payment.Reference, Seen: s.At})

@@ -230,6 +230,7 @@ func (r *run) writeSummary(ctx context.Context, w *writer) error {
 		}
 		tx.Switches = book.Switches{Halts: halts, Revoked: r.revokedKeys()}
 		tx.SaveSwitches()
+		tx.Put(book.RebuiltKey, tx.Now)
 	})
 }
 

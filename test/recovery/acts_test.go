@@ -1,0 +1,110 @@
+package recovery
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/payonce/payonce/internal/config"
+	"github.com/payonce/payonce/internal/desk"
+	"github.com/payonce/payonce/internal/payout"
+	"github.com/payonce/payonce/internal/rebuild"
+	"github.com/payonce/payonce/internal/rekey"
+	"github.com/payonce/payonce/internal/sidecar/sidecartest"
+	"github.com/payonce/payonce/internal/testbank"
+	"github.com/payonce/payonce/internal/testenv"
+	"github.com/payonce/payonce/receipts"
+)
+
+func (w *world) flushAndRebuild() {
+	w.t.Helper()
+	w.archive()
+	w.Redis.Do("FLUSHALL")
+	w.rebuild(rebuild.Options{})
+	w.awaitReady()
+}
+
+func TestAnOldFileWritesOffNothingAfterARebuild(t *testing.T) {
+	w := start(t, sidecartest.Setup{Redis: true, Profile: sidecartest.NoLookup})
+	row := desk.Row{Ref: desk.Ref{ID: "inv"}, Resolution: desk.Resolution{As: payout.Failed, Reason: "not on the statement"}}
+	apply := func() (result desk.RowResult) {
+		w.Clock.Advance(time.Hour)
+		testenv.Eventually(t, "the quiet period to end", func() bool {
+			clearing, err := w.Admin.ResolveAll(t.Context(), []desk.Row{row}, false)
+			must(t, err)
+			result = clearing.Rows[0]
+			return !strings.Contains(result.Message, "quiet period")
+		})
+		return result
+	}
+	w.Bank.Inject(testbank.LoseRequest, testbank.LoseReply)
+	w.Pay(payment("inv"))
+	if got := apply(); got.Result != desk.RowResolves {
+		t.Fatalf("got %+v", got)
+	}
+	w.Pay(payment("inv")).Want(http.StatusBadGateway, payout.ReasonReissue)
+	w.flushAndRebuild()
+	got := apply()
+	if got.Result != desk.RowRefused || !strings.Contains(got.Message, "give its version") {
+		t.Fatalf("the old row got %+v", got)
+	}
+	w.WantState("inv", payout.NeedsReconciliation)
+	if row.IfVersion = got.Version; apply().Result != desk.RowResolves {
+		t.Error("a row with the version was not applied")
+	}
+}
+
+func TestOnlyAResolutionComesBackAsAPersonsWord(t *testing.T) {
+	w := start(t, sidecartest.Setup{Redis: true, Policy: guardedPolicy, Config: func(cfg *config.Config) { cfg.LookalikeWindow = time.Millisecond }})
+	ctx, large := t.Context(), sidecartest.Payment{ID: "voided", Key: "k", Amount: 600000}
+	w.pay("erased")
+	w.Pay(large).Want(http.StatusForbidden, payout.ReasonApprovalRequired)
+	_, err := w.Admin.Approve(ctx, desk.Answer{Ref: desk.Ref{ID: "voided"}, Reason: "yes"})
+	must(t, err)
+	_, leaked, err := receipts.Peek(w.Pay(payment("signed")).Receipt)
+	must(t, err)
+	_, err = rekey.Of(w.Config).Revoke(ctx, leaked, "exposed")
+	must(t, err)
+	erased, err := w.Admin.Erase(ctx, desk.Erasure{Recipient: "acct_erased", Reason: "on request"})
+	if err != nil || erased.Records != 1 {
+		t.Fatalf("got %+v, %v", erased, err)
+	}
+	keysBefore, err := w.Admin.Keys(ctx)
+	must(t, err)
+
+	w.flushAndRebuild()
+	after := w.records()
+	if r := after["erased"]; r.State != payout.Paid || !r.Watched() || r.Issue.Call.Recipient != "" {
+		t.Errorf("the erased payout came back as %+v %+v", r, r.Issue)
+	}
+	if r := after["voided"]; r.State != payout.AwaitingApproval || r.Issue != nil {
+		t.Errorf("the payout that was never sent came back as %+v %+v", r, r.Issue)
+	}
+	w.Pay(large).Want(http.StatusForbidden, payout.ReasonApprovalRequired)
+	if keys, err := w.Admin.Keys(ctx); err != nil || keys.Refused[leaked] == 0 || !reflect.DeepEqual(keys, keysBefore) {
+		t.Errorf("the keys are %+v (%v), not %+v", keys, err, keysBefore)
+	}
+	w.verifyLog()
+}
+
+func TestAWiseTransferIsStillTiedToItsPayout(t *testing.T) {
+	w, wise := imitating(t, "wise")
+	post := func(path, body string, headers ...string) (*sidecartest.Answer, string) {
+		var reply struct{ ID json.RawMessage }
+		a := w.Do(t.Context(), http.MethodPost, path, body, headers...).Want(http.StatusOK, payout.ReasonNew)
+		must(t, json.Unmarshal([]byte(a.Body), &reply))
+		return a, string(reply.ID)
+	}
+	_, quote := post("/v3/profiles/7/quotes", `{"sourceCurrency":"GBP","targetCurrency":"USD","targetAmount":12.5}`)
+	_, transfer := post("/v1/transfers", fmt.Sprintf(
+		`{"targetAccount":42,"quoteUuid":%s,"customerTransactionId":"7d1f3c52-0b6e-4a39-9a57-2f4c8e1b6d03"}`, quote), "Payout-Id", "inv")
+	w.flushAndRebuild()
+	funded, _ := post("/v3/profiles/7/transfers/"+transfer+"/payments", `{"type":"BALANCE"}`)
+	if id := funded.Claims().PayoutID; id != "inv" || wise.Total() != 1 {
+		t.Errorf("it funded %q, and made %d payments", id, wise.Total())
+	}
+}
