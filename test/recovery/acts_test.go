@@ -11,8 +11,10 @@ import (
 
 	"github.com/payonce/payonce/internal/config"
 	"github.com/payonce/payonce/internal/desk"
+	"github.com/payonce/payonce/internal/money"
 	"github.com/payonce/payonce/internal/payout"
 	"github.com/payonce/payonce/internal/rebuild"
+	"github.com/payonce/payonce/internal/reconcile"
 	"github.com/payonce/payonce/internal/rekey"
 	"github.com/payonce/payonce/internal/sidecar/sidecartest"
 	"github.com/payonce/payonce/internal/testbank"
@@ -73,6 +75,11 @@ func TestOnlyAResolutionComesBackAsAPersonsWord(t *testing.T) {
 	if err != nil || erased.Records != 1 {
 		t.Fatalf("got %+v, %v", erased, err)
 	}
+	old := reconcile.Row{Reference: "po_old", ID: "imported", Amount: money.Amount{Minor: 5, Currency: "USD"}, Recipient: "acct_old", Status: "paid", Date: time.Now().Add(-time.Hour)}
+	_, err = w.Admin.ImportPayouts(ctx, desk.PayoutImport{Provider: "bank", Reason: "roll-out"}, func(visit func(reconcile.Row) error) error { return visit(old) }, nil)
+	must(t, err)
+	imported, err := w.book().Payouts(ctx, "payout/imported")
+	must(t, err)
 	keysBefore, err := w.Admin.Keys(ctx)
 	must(t, err)
 
@@ -83,6 +90,9 @@ func TestOnlyAResolutionComesBackAsAPersonsWord(t *testing.T) {
 	}
 	if r := after["voided"]; r.State != payout.AwaitingApproval || r.Issue != nil {
 		t.Errorf("the payout that was never sent came back as %+v %+v", r, r.Issue)
+	}
+	if got, err := w.book().Payouts(ctx, "payout/imported"); err != nil || got[0].State != payout.Paid || !reflect.DeepEqual(got[0].Issue, imported[0].Issue) {
+		t.Errorf("the imported payout came back as %+v (%v), not with %+v", after["imported"].Issue, err, imported[0].Issue)
 	}
 	w.Pay(large).Want(http.StatusForbidden, payout.ReasonApprovalRequired)
 	if keys, err := w.Admin.Keys(ctx); err != nil || keys.Refused[leaked] == 0 || !reflect.DeepEqual(keys, keysBefore) {
