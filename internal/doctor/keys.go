@@ -16,6 +16,9 @@ const (
 	othersAccess = 0o007
 	othersWrite  = 0o002
 	sharedAccess = 0o077
+
+	// kubeletLink is in every Secret volume, and leads to its current files.
+	kubeletLink = "..data"
 )
 
 func (e *exam) keys(standing *rebuild.Standing) string {
@@ -77,8 +80,12 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// secretFile lets the group in, since that is how a pod shares a mounted secret.
+// secretFile lets the group in, and passes a Secret that a kubelet has mounted:
+// whatever its mode, only the containers that mount it can reach it.
 func (e *exam) secretFile(path string) {
+	if exists(filepath.Join(filepath.Dir(path), kubeletLink)) {
+		return
+	}
 	if info, err := os.Stat(path); err == nil && info.Mode()&othersAccess != 0 {
 		e.problem("chmod o= "+text.ShellWord(path), "any user of this machine, such as the agent, can open %s (mode %04o)", path, info.Mode().Perm())
 	}
