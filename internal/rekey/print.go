@@ -35,10 +35,11 @@ func addedLines(a *Added) []string {
 		lines = append(lines, "payonce signs with it now.")
 	}
 	if a.Unrecorded != "" {
-		record := "payonce keys record " + a.KeyID
+		record := "payonce keys record"
 		if a.Replaces != "" {
 			record += " --replaces " + a.Replaces
 		}
+		record += " -- " + a.KeyID // one id in 64 starts with a dash
 		lines = append(lines, fmt.Sprintf("This has no receipt yet (%s). Once control has the key set, run:\n  %s", a.Unrecorded, record))
 	}
 	return lines
