@@ -48,7 +48,8 @@ for no token, so keep the bank on loopback.`,
 }
 
 func (f *testbankFlags) run(cmd *cobra.Command) error {
-	bank, err := testbank.Imitate(strings.ToLower(f.provider), testbank.Options{Token: f.token, OnPayment: paymentPrinter(cmd)})
+	// A token that came from a file has its line end, which no header can carry.
+	bank, err := testbank.Imitate(strings.ToLower(f.provider), testbank.Options{Token: strings.TrimSpace(f.token), OnPayment: paymentPrinter(cmd)})
 	if err != nil {
 		return err
 	}

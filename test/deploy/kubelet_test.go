@@ -90,7 +90,13 @@ func (n *node) runJob(workload string) string {
 func (p *pod) startContainer(c container) *testenv.Process {
 	p.t.Helper()
 	process := testenv.Start(p.t, p.command(c, slices.Concat(c.Command, c.Args)...))
-	for _, probe := range []probe{c.Startup, c.Readiness, c.Liveness} {
+	p.await(c, process, c.Startup, c.Readiness, c.Liveness)
+	return process
+}
+
+func (p *pod) await(c container, process *testenv.Process, probes ...probe) {
+	p.t.Helper()
+	for _, probe := range probes {
 		if probe.TCP.Port != "" {
 			process.WaitFor("127.0.0.1:" + p.ports[probe.TCP.Port])
 		}
@@ -102,7 +108,6 @@ func (p *pod) startContainer(c container) *testenv.Process {
 			})
 		}
 	}
-	return process
 }
 
 func (p *pod) url(port string) string { return "http://127.0.0.1:" + p.ports[port] }
@@ -210,10 +215,11 @@ func share(dir, source string) {
 
 // project writes files as a kubelet does: behind one link, which it swaps.
 func project(dir string, files map[string]string) {
+	const defaultMode = 0o644
 	version := ".." + rand.Text()
 	check(os.MkdirAll(filepath.Join(dir, version), 0o700))
 	for name, text := range files {
-		check(os.WriteFile(filepath.Join(dir, version, name), []byte(text), 0o400))
+		check(os.WriteFile(filepath.Join(dir, version, name), []byte(text), defaultMode))
 	}
 	link(version, filepath.Join(dir, "..data"))
 	for name := range files {

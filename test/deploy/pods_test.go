@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -33,6 +34,8 @@ type trial struct {
 	*node
 	setup          string
 	redis, control *pod
+	// toRecord are the commands that `keys issue` printed.
+	toRecord [][]string
 }
 
 func startTrial(t *testing.T, helmArgs ...string) *trial {
@@ -44,18 +47,26 @@ func startTrial(t *testing.T, helmArgs ...string) *trial {
 	tr.createSecrets()
 	tr.redis = tr.start("StatefulSet/payonce-redis")
 	tr.start("Deployment/payonce-bank")
+	// The Job waits for control's node, so control is usually up before there is a ledger.
+	tr.control = tr.startSidecars(controlWorkload)
+	c := tr.control.template.Spec.Containers[0]
+	tr.control.main = testenv.Start(t, tr.control.command(c, c.Command...))
+	tr.control.await(c, tr.control.main, c.Startup, c.Liveness)
 	tr.runJob(initJob)
-	tr.control = tr.start(controlWorkload)
+	tr.control.await(c, tr.control.main, c.Readiness)
+	for _, command := range tr.toRecord {
+		tr.control.exec(command...)
+	}
 	return tr
 }
 
 // createSecrets does what docs/kubernetes.md tells the user to.
 func (tr *trial) createSecrets() {
 	output(tr.t, exec.Command(program(tr.t, "payonce"), "init", tr.setup))
-	tr.issueKey("payonce-control-key", "", receipts.RoleOperator, receipts.RoleLog)
-	tr.issueKey("treasury-agent-key", agentName, receipts.RoleGate)
+	tr.issueKey("payonce-control-key", "--control")
+	tr.issueKey("treasury-agent-key", "--agent", agentName)
 	tr.objects["Secret/payonce-redis"] = &object{Data: map[string]string{"password": rand.Text()}}
-	tr.objects["Secret/payonce-bank"] = &object{Data: map[string]string{"token": rand.Text()}}
+	tr.objects["Secret/payonce-bank"] = &object{Data: map[string]string{"token": tr.keyFile("bank.token")}}
 	policy := &object{Data: map[string]string{}}
 	for _, path := range must(filepath.Glob(filepath.Join(tr.setup, "policy", "*"))) {
 		policy.Data[filepath.Base(path)] = string(must(os.ReadFile(path)))
@@ -63,13 +74,22 @@ func (tr *trial) createSecrets() {
 	tr.objects["ConfigMap/payonce-policy"] = policy
 }
 
-func (tr *trial) issueKey(secret, agent string, roles ...receipts.Role) *keyring.Key {
-	public, private := filepath.Join(tr.setup, "keys", keyring.PublicFile), filepath.Join(tr.setup, rand.Text())
-	key := must(must(keyring.OpenAuthority(filepath.Join(tr.setup, "keys", keyring.RootFile), public)).Issue(private, roles, agent))
-	tr.objects["Secret/"+secret] = &object{Data: map[string]string{"signing.jwk": string(must(os.ReadFile(private)))}}
-	tr.objects["ConfigMap/payonce-public-keys"] = &object{Data: map[string]string{"public.jwks": string(must(os.ReadFile(public)))}}
-	return key
+func (tr *trial) keyFile(name string) string {
+	return string(must(os.ReadFile(filepath.Join(tr.setup, "keys", name))))
 }
+
+// issueKey returns the new key's id.
+func (tr *trial) issueKey(secret string, flags ...string) string {
+	dir, file := filepath.Join(tr.setup, "keys"), rand.Text()+".jwk"
+	args := append([]string{"keys", "issue", "--dir", dir, "--out", filepath.Join(dir, file)}, flags...)
+	record := strings.Fields(recordCommand.FindString(output(tr.t, exec.Command(program(tr.t, "payonce"), args...))))
+	tr.toRecord = append(tr.toRecord, record)
+	tr.objects["Secret/"+secret] = &object{Data: map[string]string{"signing.jwk": tr.keyFile(file)}}
+	tr.objects["ConfigMap/payonce-public-keys"] = &object{Data: map[string]string{"public.jwks": tr.keyFile(keyring.PublicFile)}}
+	return record[len(record)-1]
+}
+
+var recordCommand = regexp.MustCompile(`payonce keys record .*`)
 
 func (tr *trial) steerBank(route, form string) {
 	tr.t.Helper()
@@ -112,6 +132,7 @@ func TestRenderedPodsPayOnceAndControlOutlivesTheGate(t *testing.T) {
 		t.Errorf("want a lost reply and two refusals:\n%s", log)
 	}
 	tr.wantPayments("invoice-1", 1)
+	tr.control.exec("payonce", "doctor") // fails if it finds a problem
 
 	tr.steerBank("switches", "fail_lookups=true")
 	tr.steerBank("faults", "fault=lose-reply")
@@ -162,7 +183,7 @@ func TestRotationsNeedNoRestart(t *testing.T) {
 	t.Parallel()
 	tr := startTrial(t, "--set", "envoy.enabled=false")
 	agent := tr.startSidecars(agentWorkload)
-	key := tr.issueKey("treasury-agent-key", agentName, receipts.RoleGate)
+	keyID := tr.issueKey("treasury-agent-key", "--agent", agentName)
 	tr.objects["ConfigMap/payonce-policy"].Data["stop.rego"] = "package payonce\n\ndeny contains \"stopped\" if startswith(input.payout.id, \"stopped\")\n"
 	tr.objects["Secret/payonce-bank"].Data["token"] = "not-the-banks-token"
 	tr.steerBank("reset", "")
@@ -174,7 +195,7 @@ func TestRotationsNeedNoRestart(t *testing.T) {
 	testenv.Eventually(t, "the new policy and the new key", func() bool {
 		_, reason, receipt := agent.pay(t.Context(), "stopped-"+rand.Text())
 		_, signedBy, _ := receipts.Peek(receipt)
-		return reason == "policy" && signedBy == key.ID
+		return reason == "policy" && signedBy == keyID
 	})
 }
 
