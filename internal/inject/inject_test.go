@@ -180,6 +180,42 @@ func TestScriptsKeepTheirText(t *testing.T) {
 	}
 }
 
+func TestJSONKeepsItsEscapedText(t *testing.T) {
+	out := mustRun(t, release, `{"kind": "Job", "note": "a\/b \ud83d\udcb8 \\/ \"", "spec": {"template": {"spec": {"containers": [{"name": "a"}]}}}}`)
+	if got, want := decode(t, out).(map[string]any)["note"], "a/b \U0001F4B8 \\/ \""; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+// neighbours are another agent and control, in the same release.
+const neighbours = `---
+kind: ConfigMap
+metadata: {namespace: pay, labels: {payonce/agent: refund}}
+data: {sidecar.yaml: "volumes: [{name: key, secret: {secretName: refund-key}}]"}
+---
+kind: Deployment
+metadata: {namespace: pay, labels: {payonce/role: control}}
+spec:
+  template:
+    spec:
+      volumes:
+        - {name: key, secret: {secretName: control-key}}
+        - {name: archive, persistentVolumeClaim: {claimName: archive}}
+`
+
+func TestAnAgentGetsNothingOfControlsOrOfAnotherGates(t *testing.T) {
+	elsewhere := strings.ReplaceAll(neighbours, "namespace: pay", "namespace: other")
+	for _, source := range []string{"secret: {secretName: control-key}", "secret: {secretName: refund-key}", "persistentVolumeClaim: {claimName: archive}"} {
+		file := deployment + "      volumes: [{name: v, " + source + "}]\n"
+		if _, err := run(release+neighbours, "treasury", file); err == nil || !strings.Contains(err.Error(), "only payonce may") {
+			t.Errorf("%s: got %v", source, err)
+		}
+		if _, err := run(release+elsewhere, "treasury", file); err != nil {
+			t.Errorf("%s is the agent's own in this namespace: %v", source, err)
+		}
+	}
+}
+
 func TestOnlyTheNamedWorkloadsGetAGate(t *testing.T) {
 	const pod = "{spec: {containers: [{name: a}]}}"
 	file := fmt.Sprintf(`kind: List

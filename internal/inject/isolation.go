@@ -51,11 +51,26 @@ type volume struct {
 	Secret struct {
 		SecretName string `yaml:"secretName"`
 	} `yaml:"secret"`
+	Claim struct {
+		ClaimName string `yaml:"claimName"`
+	} `yaml:"persistentVolumeClaim"`
 	Projected struct {
 		Sources []struct {
 			Secret named `yaml:"secret"`
 		} `yaml:"sources"`
 	} `yaml:"projected"`
+}
+
+func (v volume) secrets() (names []string) {
+	if v.Secret.SecretName != "" {
+		names = append(names, v.Secret.SecretName)
+	}
+	for _, source := range v.Projected.Sources {
+		if source.Secret.Name != "" {
+			names = append(names, source.Secret.Name)
+		}
+	}
+	return names
 }
 
 // conflicts lists what would let the agent past its gate, or clash with it.
@@ -69,17 +84,19 @@ func (p *pod) conflicts(s *Sidecar) (problems []string) {
 	report(p.Spec.HostPID, "hostPID would let the agent read payonce's key and credentials; remove it")
 	report(p.Spec.ShareProcessNamespace, "shareProcessNamespace would let the agent read payonce's key and credentials; remove it")
 
-	ownVolumes, ownSecrets := namesIn(&s.Volumes), s.secrets()
+	ownVolumes := namesIn(&s.Volumes)
 	checkSecret := func(user, secret string) {
-		report(slices.Contains(ownSecrets, secret), "%s reads the Secret %q, which only payonce may hold; remove that, and give an SDK any placeholder as its key", user, secret)
+		private := slices.ContainsFunc(s.private, func(v volume) bool { return slices.Contains(v.secrets(), secret) })
+		report(private, "%s reads the Secret %q, which only payonce may hold; remove that, and give an SDK any placeholder as its key", user, secret)
 	}
 	for _, v := range p.Spec.Volumes {
 		user := fmt.Sprintf("the volume %q", v.Name)
 		report(slices.Contains(ownVolumes, v.Name), "%s has a name that payonce needs; rename it", user)
-		checkSecret(user, v.Secret.SecretName)
-		for _, source := range v.Projected.Sources {
-			checkSecret(user, source.Secret.Name)
+		for _, secret := range v.secrets() {
+			checkSecret(user, secret)
 		}
+		private := v.Claim.ClaimName != "" && slices.ContainsFunc(s.private, func(own volume) bool { return own.Claim == v.Claim })
+		report(private, "%s is the claim %q, which only payonce may use; remove it", user, v.Claim.ClaimName)
 	}
 	for _, c := range slices.Concat(p.Spec.InitContainers, p.Spec.Containers) {
 		user := fmt.Sprintf("the container %q", c.Name)
@@ -100,13 +117,4 @@ func (p *pod) conflicts(s *Sidecar) (problems []string) {
 		}
 	}
 	return problems
-}
-
-func (s *Sidecar) secrets() (names []string) {
-	for _, v := range items(&s.Volumes) {
-		if name := value(v, "secret", "secretName"); name != "" {
-			names = append(names, name)
-		}
-	}
-	return names
 }

@@ -2,12 +2,14 @@ package inject
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"iter"
 	"reflect"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -47,6 +49,9 @@ func Read(name string, r io.Reader) (*Manifests, error) {
 	if err != nil {
 		return nil, err
 	}
+	if json.Valid([]byte(source)) {
+		source = jsonString.ReplaceAllStringFunc(source, requote)
+	}
 	m := &Manifests{name: name, crlf: strings.Contains(source, "\r\n")}
 	m.split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(source))
 	for _, d := range m.documents {
@@ -62,6 +67,16 @@ func Read(name string, r io.Reader) (*Manifests, error) {
 		}
 	}
 	return m, nil
+}
+
+var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+
+// requote rewrites a valid JSON string for the YAML parser, which knows neither
+// \/ nor surrogate pairs.
+func requote(quoted string) string {
+	var s string
+	_ = json.Unmarshal([]byte(quoted), &s)
+	return strconv.Quote(s)
 }
 
 func (m *Manifests) split(source string) {

@@ -14,6 +14,7 @@ import (
 const (
 	formatVersion = 1
 	agentLabel    = "payonce/agent"
+	roleLabel     = "payonce/role"
 )
 
 // A Sidecar is what the chart says that one agent's pods must gain.
@@ -29,6 +30,8 @@ type Sidecar struct {
 	Volumes          yaml.Node `yaml:"volumes"`
 
 	namespace string
+	// private are the volumes of this gate, and of the others and control in its namespace.
+	private []volume
 }
 
 // SidecarOf finds an agent's sidecar in the chart's output. agent may be empty
@@ -64,5 +67,30 @@ func SidecarOf(release *Manifests, agent string) (*Sidecar, error) {
 	if err != nil || s.Version != formatVersion || len(items(&s.InitContainers)) == 0 {
 		return nil, fmt.Errorf("%s has a damaged sidecar.yaml for %q; render the chart again", release.name, agent)
 	}
+	if s.private, err = privateVolumes(release, s.namespace); err != nil {
+		return nil, fmt.Errorf("%s has a damaged list of volumes; render the chart again", release.name)
+	}
 	return s, nil
+}
+
+func privateVolumes(release *Manifests, namespace string) (all []volume, err error) {
+	for _, object := range release.objects() {
+		var holder struct {
+			Volumes []volume `yaml:"volumes"`
+		}
+		switch {
+		case value(object, "metadata", "namespace") != namespace:
+		case value(object, "kind") == "ConfigMap":
+			err = yaml.Unmarshal([]byte(value(object, "data", "sidecar.yaml")), &holder)
+		case value(object, "metadata", "labels", roleLabel) == "control":
+			if spec := find(object, "spec", "template", "spec"); spec != nil {
+				err = spec.Decode(&holder)
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, holder.Volumes...)
+	}
+	return all, nil
 }

@@ -106,6 +106,8 @@ func TestBadValuesNameTheCure(t *testing.T) {
 		"control.archive.persistence=false":                   "receipts need one durable home",
 		"agents.treasury-agent.providers={wise}":              "not in providers",
 		"agents.treasury-agent.keySecret=payonce-control-key": "also the key of control",
+
+		"agents.treasury-agent.workload.env[0].valueFrom.secretKeyRef.name=payonce-bank": "only payonce may hold",
 	} {
 		cmd := template(t)
 		if set != "" {

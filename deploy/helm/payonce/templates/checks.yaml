@@ -67,6 +67,22 @@
 {{- end }}
 {{- end }}
 
+{{- $private := list $v.control.keySecret $v.ledger.password.secret $v.console.clientSecret.secret }}
+{{- range $v.providers }}
+{{- $private = append $private .credential.secret }}
+{{- end }}
+{{- range $v.agents }}
+{{- $private = append $private .keySecret }}
+{{- end }}
+{{- range $name, $agent := $v.agents }}
+{{- range dig "workload" "env" list $agent }}
+{{- $secret := dig "valueFrom" "secretKeyRef" "name" "" . }}
+{{- if has $secret (compact $private) }}
+{{- $problems = append $problems (printf "agents.%s.workload.env reads the Secret %s, which only payonce may hold; give an SDK any placeholder as its key" $name $secret) }}
+{{- end }}
+{{- end }}
+{{- end }}
+
 {{- if $problems }}
 {{- fail (printf "\n- %s\nexamples/kubernetes/values.yaml is a working set of values." (join "\n- " $problems)) }}
 {{- end }}
