@@ -149,9 +149,9 @@ func TestARestrictedClusterAcceptsTheChartAndInjectedWorkloads(t *testing.T) {
 		t.Error("an upgrade kept the Job that creates a ledger")
 	}
 	c.helm("uninstall", "payonce")
-	c.helm("install", "payonce", chart, "--values", exampleValues)
-	if c.has(jobPath) {
-		t.Error("a second install creates a ledger")
+	notes := c.helm("install", "payonce", chart, "--values", exampleValues)
+	if c.has(jobPath) || !strings.Contains(notes, "No ledger was created") {
+		t.Errorf("a second install creates a ledger, or does not say that it made none:\n%s", notes)
 	}
 
 	c.create("/api/v1/namespaces/"+namespace+"/serviceaccounts", "metadata: {name: payonce-control}")

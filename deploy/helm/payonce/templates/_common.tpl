@@ -10,6 +10,12 @@
 {{- end }}
 {{- end }}
 
+{{/* Empty unless this is a release's first install, and it asks for a ledger. */}}
+{{- define "payonce.createsLedger" -}}
+{{- $installedBefore := lookup "v1" "ConfigMap" .Release.Namespace (print (include "payonce.name" .) "-installed") }}
+{{- if and .Values.ledger.create .Release.IsInstall (not $installedBefore) }}true{{ end }}
+{{- end }}
+
 {{/* Takes root and role. */}}
 {{- define "payonce.selector" -}}
 payonce/release: {{ .root.Release.Name | quote }}

@@ -5,7 +5,6 @@ pre-install hook would run before the trial's Redis, a post-install hook after
 because whatever applies it again must find it done.
 */}}
 {{- $marker := dict "root" . "role" "ledger-init" "name" "installed" }}
-{{- $installedBefore := lookup "v1" "ConfigMap" .Release.Namespace (print (include "payonce.name" .) "-installed") }}
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -13,7 +12,7 @@ metadata:
   annotations: {helm.sh/resource-policy: keep}
 data:
   note: While this exists, helm install does not create a ledger for this release again.
-{{- if and .Values.ledger.create .Release.IsInstall (not $installedBefore) }}
+{{- if include "payonce.createsLedger" . }}
 {{- $job := dict "root" . "role" "ledger-init" "name" "ledger-init" }}
 {{- $values := .Values.control }}
 {{- $placement := omit $values "affinity" }}
