@@ -16,6 +16,7 @@ archives:
     files:
       - LICENSE
       - README*
+      - CONTRIBUTING.md
       - SECURITY.md
       - docs
       - deploy/helm
@@ -24,6 +25,12 @@ archives:
       - examples/compose
       - examples/kubernetes
       - examples/policies
+      # The manual links to these.
+      - examples/agent
+      - examples/verifier
+      - internal/admin/openapi.yaml
+      - policy/input.schema.json
+      - receipts/testdata/vectors.json
 
 checksum:
   name_template: checksums.txt
