@@ -18,8 +18,14 @@ errors:
     - {at: $.code, is: [request_id_duplicate, request_pending], means: duplicate, handle: $.details.id}
     - status: 400
       at: $.code
-      is: [validation_failed, balance_insufficient, quote_expired, amount_above_limit, amount_below_limit,
-           amount_above_transfer_method_limit, amount_below_transfer_method_limit]
+      is: [validation_failed, balance_insufficient, quote_expired, quote_id_invalid, quote_id_required,
+           amount_above_limit, amount_below_limit, amount_above_transfer_method_limit, amount_below_transfer_method_limit,
+           source_amount_above_account_limit, source_amount_below_account_limit,
+           transfer_amount_above_account_limit, transfer_amount_below_account_limit,
+           amount_beneficiary_receives_below_limit, amount_beneficiary_receives_above_cumulative_limit,
+           open_position_limit_exceeded, order_amount_insufficient, order_info_unsupported, declaration_required,
+           currency_pair_invalid, source_currency_unsupported, transfer_currency_unsupported, transfer_date_invalid,
+           payout_method_unsupported, payer_unsupported, beneficiary_type_unsupported]
       means: refused
 
 refusal:
@@ -55,11 +61,12 @@ actions:
       - "body:$.beneficiary.bank_details.iban"
       - "body:$.beneficiary.bank_details.account_number"
       - "body:$.beneficiary.digital_wallet.id_value"
+      - "body:$.beneficiary.stablecoin_wallet.address"
     stamp: {identity: $.metadata.payout_id}
     reply:
       reference: $.id
       status: $.status
-      detail: $.failure_reason
+      detail: $.failure.message
       paid: [PAID]
       # Only CANCELLED means that the funds are back: the others can still be paid.
       pending: [IN_APPROVAL, APPROVAL_RECALLED, APPROVAL_REJECTED, APPROVAL_BLOCKED, SCHEDULED, OVERDUE,

@@ -89,7 +89,7 @@ actions:
       get: /v1/transfers?limit=100&created[gte]={since}&created[lte]={until}
       by_reference: /v1/transfers/{reference}
       items: $.data
-      paging: &paging {style: cursor, param: starting_after, more: $.has_more}
+      paging: &paging {style: cursor, param: starting_after, more: $.has_more, size: 100}
     reverse:
       url: /v1/transfers/{reference}/reversals
       amount: $.amount
@@ -138,6 +138,7 @@ actions:
       or:
         - {at: "fetched:$.amount_captured", less: "fetched:$.amount_refunded"}
         - {at: "fetched:$.latest_charge.amount_captured", less: "fetched:$.latest_charge.amount_refunded"}
+        - {at: "fetched:$.amount", less: "fetched:$.amount_refunded"} # never too low
     currency: ["body:$.currency", "fetched:$.currency"]
     recipient: ["body:$.charge", "body:$.payment_intent"]
     stamp: *stamp

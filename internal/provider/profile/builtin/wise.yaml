@@ -46,6 +46,8 @@ reads:
 writes:
   quote.create:
     route: ["POST /v3/profiles/{profile}/quotes", "POST /{quarter:20##Q#}/profiles/{profile}/quotes"]
+  quote.update:
+    route: ["PATCH /v3/profiles/{profile}/quotes/{quote}", "PATCH /{quarter:20##Q#}/profiles/{profile}/quotes/{quote}"]
   recipient.create:
     route: ["POST /v1/accounts", "POST /{quarter:20##Q#}/accounts"]
   transfer.requirements:
