@@ -42,9 +42,17 @@ func (c *Client) credential() (cred credential, err error) {
 	if id, secret, joined := strings.Cut(cred.secret, ":"); joined && c.options.ClientID == nil {
 		return credential{id, secret}, nil
 	}
-	cred.id, err = readSecret("client id", c.options.ClientID)
+	switch {
+	case c.options.ClientID != nil:
+		cred.id, err = readSecret("client id", c.options.ClientID)
+	case c.spec.Auth == profile.AuthBasic:
+		err = errNoClientID
+	}
+	// Whether a login needs an id is for the provider to say.
 	return cred, err
 }
+
+var errNoClientID = errors.New("no client id is configured; add credential.client_id, or write the secret as ID:SECRET")
 
 func readSecret(what string, read func() (string, error)) (string, error) {
 	if read == nil {
@@ -154,6 +162,9 @@ func (c *Client) exchange(ctx context.Context, cred credential) (*token, error) 
 		return nil, err
 	}
 	body, err := reply.success()
+	if reply.Status/100 == 4 && cred.id == "" {
+		return nil, fmt.Errorf("%w, and %w", err, errNoClientID)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -27,6 +27,7 @@ const (
 // A Query asks about one payout.
 type Query struct {
 	ID, ProviderKey, Reference, Handle string
+	Currency                           string    // assumed for an item that shows an amount without one
 	Since                              time.Time // the payout's first send ever
 	Account, Hints                     map[string]string
 }
@@ -228,7 +229,7 @@ func (s *search) collect(objects []any, batchKey string) {
 
 func (s *search) record(i int, object any, batchKey string) error {
 	q, finding := s.queries[i], s.findings[i]
-	item, exists := itemReader{spec: s.client.spec, action: s.action, shape: &s.action.Lookup.Shape, source: q.Hints[amountHint]}.item(object)
+	item, exists := itemReader{spec: s.client.spec, action: s.action, shape: &s.action.Lookup.Shape, source: q.Hints[amountHint], currency: q.Currency}.item(object)
 	item.Key = cmp.Or(item.Key, batchKey)
 	if s.action.Batch != nil && slices.Contains(s.listing.Get.Vars(), profile.VarHandle) {
 		item.Parent = q.Handle

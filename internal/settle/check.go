@@ -33,10 +33,14 @@ type Observation struct {
 // Query says what to ask a provider about a payout's latest generation.
 func Query(r *payout.Record) provider.Query {
 	issue := r.Issue
-	return provider.Query{
+	q := provider.Query{
 		ID: r.ID, ProviderKey: issue.ProviderKey, Reference: issue.Reference, Handle: issue.Handle,
 		Since: min(r.Created, issue.FirstSend).Time(), Account: issue.Call.Account, Hints: issue.Call.Hints,
 	}
+	if asked := issue.Call.Amount; asked != nil {
+		q.Currency = asked.Currency
+	}
+	return q
 }
 
 // Look asks the providers about payouts, and records nothing. Payouts of one
