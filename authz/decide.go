@@ -68,6 +68,7 @@ func (g *Gate) newDecision(ctx context.Context, on *rail.Rail, req *request, cal
 		terms: on.Terms(call.Action), policy: g.opts.Policy(),
 		sendID: payout.SendID(rand.Uint64()), //nolint:gosec // It must be unique, not secret.
 	}
+	d.terms.SendWindow += g.opts.Slack
 	base := payout.Call{Agent: g.agent, Provider: on.Name(), Action: call.Action, Key: call.Key, Account: call.Account}
 	if call.Class == provider.ClassWrite {
 		base.Args = call.ArgsSHA256

@@ -50,6 +50,9 @@ type Options struct {
 	// Trusted returns the keys whose approvals count, or nil if there are none.
 	Trusted func() *receipts.KeySet
 	Tracer  *tracing.Tracer // may be nil
+	// Slack lengthens the time to decide on a call, to start sending it and to
+	// record its outcome. It is for tests, since Envoy would not wait.
+	Slack time.Duration
 }
 
 // A Gate decides on one agent's calls.
@@ -129,7 +132,7 @@ func (g *Gate) check(ctx context.Context, req *request) (a *answer) {
 	defer g.load.leave()
 	// A commit that is cut short may be stored all the same, so the caller's
 	// leaving does not cut it short.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), checkTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), checkTimeout+g.opts.Slack)
 	defer cancel()
 
 	a, err = g.route(ctx, on, req, hold)

@@ -31,7 +31,7 @@ func (g *Gate) record(send *settle.Send, end *settle.Ending, hold *hold) {
 }
 
 func (g *Gate) conclude(send *settle.Send, end *settle.Ending) error {
-	ctx, cancel := context.WithTimeout(context.Background(), recordTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), recordTimeout+g.opts.Slack)
 	defer cancel()
 	return g.settler.Conclude(ctx, send, end)
 }

@@ -20,8 +20,8 @@ import (
 // reloadInterval is how soon a changed key or policy takes effect.
 const reloadInterval = 2 * time.Second
 
-func (s *Sidecar) startGate() error {
-	opts := authz.Options{Config: s.config, Settler: s.settler(s.config.Agent), Trusted: s.trustedKeys(), Tracer: s.tracer}
+func (s *Sidecar) startGate(slack time.Duration) error {
+	opts := authz.Options{Config: s.config, Settler: s.settler(s.config.Agent), Trusted: s.trustedKeys(), Tracer: s.tracer, Slack: slack}
 	var err error
 	if opts.Policy, err = s.watchPolicy("live", s.config.Policy, policy.Options{BundleKey: s.config.PolicyKey}); err != nil {
 		return err

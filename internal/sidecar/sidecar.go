@@ -35,6 +35,9 @@ type Options struct {
 	WrapLedger func(ledger.Ledger) ledger.Ledger
 	// NoTracing ignores a collector that the environment names.
 	NoTracing bool
+	// Slack gives the gate more time for each call, so that a test of a large
+	// one does not depend on the machine's speed.
+	Slack time.Duration
 }
 
 // A Sidecar is a running payonce.
@@ -91,7 +94,7 @@ func (s *Sidecar) start(ctx context.Context, opts Options) error {
 	}
 	s.observe(ctx, opts)
 	if s.config.RunsGate() {
-		if err := s.startGate(); err != nil {
+		if err := s.startGate(opts.Slack); err != nil {
 			return err
 		}
 	}

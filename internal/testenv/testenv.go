@@ -88,9 +88,15 @@ func ShortTempDir(t testing.TB) string {
 // Eventually polls until done returns true, and fails the test if it never does.
 func Eventually(t testing.TB, what string, done func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(pollInterval) {
+	Within(t, patience, what, done)
+}
+
+// Within is Eventually for work that can take longer.
+func Within(t testing.TB, limit time.Duration, what string, done func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(limit); !done(); time.Sleep(pollInterval) {
 		if time.Now().After(deadline) {
-			t.Fatalf("waited %v for: %s", patience, what)
+			t.Fatalf("waited %v for: %s", limit, what)
 		}
 	}
 }

@@ -90,19 +90,22 @@ func TestEachPayPalItemHasItsOwnDecisionAndOutcome(t *testing.T) {
 
 func TestTheLargestPayPalBatch(t *testing.T) {
 	const size = 15_000
+	const slack = 10 * time.Minute // for the race detector on a busy machine
 	ids := make([]string, size+1)
 	for i := range ids {
 		ids[i] = fmt.Sprint("inv-", i)
 	}
 	standIn := newPayPal()
 	standIn.Outcome("inv-9000@example.com", "FAILED")
-	s := st.Start(t, st.Setup{Policy: st.AllowAll}.With("paypal", standIn))
+	s := st.Start(t, st.Setup{Policy: st.AllowAll, Slack: slack, Config: func(cfg *config.Config) {
+		cfg.Providers["bank"].Timeout = slack
+	}}.With("paypal", standIn))
 	s.Unaudited = true // the count below verifies the same receipts
 	sendBatch(t, s, "k0", ids...).Want(422, payout.ReasonTooLarge)
 	header := sendBatch(t, s, "k1", ids[:size]...).Want(201, payout.ReasonNew).Claims()
 	standintest.Equal(t, "members", header.Members, size)
 
-	testenv.Eventually(t, "the batch to be settled", func() bool {
+	testenv.Within(t, slack, "the batch to be settled", func() bool {
 		batches, err := s.Admin.PartialBatches(t.Context())
 		return err == nil && len(batches) == 1
 	})

@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/payonce/payonce/internal/admin"
 	"github.com/payonce/payonce/internal/config"
@@ -41,6 +42,8 @@ type Setup struct {
 	Bootstrap func(string) string
 	// Log, if set, also gets the sidecars' warnings and errors.
 	Log io.Writer
+	// Slack is added to the gate's time limits, for a very large call.
+	Slack time.Duration
 }
 
 // AllowAll is a Policy that leaves every decision to the rules.
@@ -198,7 +201,8 @@ func (n *Node) Start() {
 	}
 	var err error
 	n.Sidecar, err = sidecar.Start(context.Background(), n.Config, sidecar.Options{
-		Log: slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelWarn})),
+		Log:   slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelWarn})),
+		Slack: s.setup.Slack,
 		WrapLedger: func(l ledger.Ledger) ledger.Ledger {
 			n.Ledger = &watchedLedger{Ledger: l, stack: s}
 			return n.Ledger
