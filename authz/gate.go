@@ -138,7 +138,11 @@ func (g *Gate) check(ctx context.Context, req *request) (a *answer) {
 	a, err = g.route(ctx, on, req, hold)
 	if err != nil {
 		g.log.Error("refused a call that could not be decided", "provider", on.Name(), "error", err)
-		a = g.unavailable(on, publicCause(err))
+		cause := publicCause(err)
+		if ctx.Err() != nil {
+			cause = "it could not decide in time, as can happen with a very large batch"
+		}
+		a = g.unavailable(on, cause)
 	}
 	if a.ticket != nil {
 		a.ticket.stamp, a.ticket.check = a.stamp, span

@@ -161,6 +161,20 @@ func TestANewPayoutTakesOneCommit(t *testing.T) {
 	})
 }
 
+func TestADecisionThatTakesTooLongSaysSo(t *testing.T) {
+	onBench(t, nil, func(t *testing.T, b *bench) {
+		b.onCommit(func(func() error) error {
+			b.onCommit(nil)
+			time.Sleep(checkTimeout + time.Second)
+			return context.DeadlineExceeded
+		})
+		if said := string(b.want(b.ask("inv-1", "k1"), payout.ReasonUnavailable).refusal.Body); !strings.Contains(said, "could not decide in time") {
+			t.Errorf("the agent was told %s", said)
+		}
+		b.expect("inv-1", payout.New, 0)
+	})
+}
+
 func TestATicketThatNeverComesIsVoided(t *testing.T) {
 	onBench(t, nil, func(t *testing.T, b *bench) {
 		a := b.want(b.ask("inv-1", "k1"), payout.ReasonNew)
