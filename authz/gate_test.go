@@ -44,13 +44,13 @@ type bench struct {
 	mu sync.Mutex
 	// commit, if set, stands in for the ledger's Commit, which it is given.
 	commit  func(stored func() error) error
-	commits int
+	commits atomic.Int32
 	latency time.Duration // of the bank
 }
 
 func (b *bench) Commit(ctx context.Context, txn *ledger.Txn) (version ledger.Version, err error) {
+	b.commits.Add(1)
 	b.mu.Lock()
-	b.commits++
 	commit := b.commit
 	b.mu.Unlock()
 	stored := func() error {
@@ -155,8 +155,8 @@ func (b *bench) expect(id string, state payout.State, requests int) {
 func TestANewPayoutTakesOneCommit(t *testing.T) {
 	onBench(t, nil, func(t *testing.T, b *bench) {
 		b.want(b.ask("inv-1", "k1"), payout.ReasonNew)
-		if b.commits != 1 {
-			t.Errorf("it took %d", b.commits)
+		if got := b.commits.Load(); got != 1 {
+			t.Errorf("it took %d", got)
 		}
 	})
 }
