@@ -3,10 +3,12 @@
 package testenv
 
 import (
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -57,21 +59,29 @@ func Tool(t testing.TB, name string) string {
 
 var givenPorts sync.Map
 
+// These ports lie below those that the kernel hands out, so no outgoing
+// connection takes one before its server listens.
+const (
+	firstPort = 20000
+	portCount = 12000
+)
+
 // FreePort returns a loopback port that was free a moment ago and that this
 // process has not been given before.
 func FreePort(t testing.TB) int {
 	t.Helper()
-	for {
-		l, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			t.Fatal(err)
+	for range portCount {
+		port := firstPort + rand.IntN(portCount)
+		if _, given := givenPorts.LoadOrStore(port, true); given {
+			continue
 		}
-		port := l.Addr().(*net.TCPAddr).Port
-		_ = l.Close()
-		if _, given := givenPorts.LoadOrStore(port, true); !given {
+		if l, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port)); err == nil {
+			_ = l.Close()
 			return port
 		}
 	}
+	t.Fatal("no loopback port is free")
+	return 0
 }
 
 // ShortTempDir is t.TempDir with a path short enough for Unix sockets.
