@@ -30,7 +30,7 @@ func chosenPace() pace {
 	if *payouts == 0 {
 		return pace{agents: 12, rest: 100 * time.Millisecond, calm: 30, maxHold: 500 * time.Millisecond}
 	}
-	return pace{agents: 24, calm: 400, maxHold: 3 * time.Second}
+	return pace{agents: 24, calm: max(400, *payouts/40), maxHold: 3 * time.Second}
 }
 
 func (c *cluster) paid() (n int64) {
