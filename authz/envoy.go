@@ -91,7 +91,7 @@ type extAuthz struct {
 func (s extAuthz) Check(ctx context.Context, check *authv3.CheckRequest) (*authv3.CheckResponse, error) {
 	a := s.gate.check(ctx, requestOf(check.GetAttributes()))
 	if a.refusal != nil {
-		a.stamp.set(a.refusal.Header)
+		a.set(a.refusal.Header)
 		return &authv3.CheckResponse{
 			// Envoy reads only this code: without it, a denial is an allow.
 			Status: &rpcstatus.Status{Code: int32(codes.PermissionDenied)},
@@ -108,7 +108,7 @@ func (s extAuthz) Check(ctx context.Context, check *authv3.CheckRequest) (*authv
 	}
 	// Envoy adds the stamp itself, so that it is there even if the relay breaks.
 	stamped := http.Header{}
-	a.stamp.set(stamped)
+	a.set(stamped)
 	return &authv3.CheckResponse{
 		Status: &rpcstatus.Status{Code: int32(codes.OK)},
 		HttpResponse: &authv3.CheckResponse_OkResponse{OkResponse: &authv3.OkHttpResponse{

@@ -22,8 +22,8 @@ func exampleKeys() *receipts.KeySet {
 // FuzzBundle replaces one file of a good bundle.
 func FuzzBundle(f *testing.F) {
 	good, keys := fstest.MapFS{}, exampleKeys()
-	policies := must(fs.Glob(os.DirFS(exampleDir+"bundle"), bundle.PoliciesDir+"/*"))
-	names := append(policies, bundle.ReceiptsFile, bundle.CheckpointFile, bundle.KeysFile, bundle.ProofsFile, bundle.StatementFile)
+	names := must(fs.Glob(os.DirFS(exampleDir+"bundle"), bundle.PoliciesDir+"/*"))
+	names = append(names, bundle.ReceiptsFile, bundle.CheckpointFile, bundle.KeysFile, bundle.ProofsFile, bundle.StatementFile)
 	for i, name := range names {
 		good[name] = &fstest.MapFile{Data: must(os.ReadFile(exampleDir + "bundle/" + name))}
 		f.Add(uint8(i), good[name].Data)

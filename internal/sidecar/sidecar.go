@@ -67,7 +67,7 @@ type Sidecar struct {
 // is down does not stop it: it runs unready, and refuses payouts, until Redis is up.
 func Start(ctx context.Context, cfg *config.Config, opts Options) (*Sidecar, error) {
 	s := &Sidecar{config: cfg, log: opts.Log, metrics: metrics.New(), stopping: make(chan struct{})}
-	s.servers.failed = make(chan error, 1)
+	s.failed = make(chan error, 1)
 	s.jobsCtx, s.stopJobs = context.WithCancel(context.WithoutCancel(ctx))
 	if err := s.start(ctx, opts); err != nil {
 		_ = s.Shutdown(ctx)
