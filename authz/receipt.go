@@ -12,6 +12,7 @@ import (
 	"github.com/payonce/payonce/internal/payout"
 	"github.com/payonce/payonce/internal/provider"
 	"github.com/payonce/payonce/internal/rail"
+	"github.com/payonce/payonce/internal/text"
 	"github.com/payonce/payonce/policy"
 	"github.com/payonce/payonce/receipts"
 )
@@ -20,7 +21,7 @@ import (
 // fit in a header.
 const maxClaimBytes = 256
 
-func clip(s string) string { return strings.ToValidUTF8(s[:min(len(s), maxClaimBytes)], "\uFFFD") }
+func clip(s string) string { return text.Clip(s, maxClaimBytes, "\uFFFD") }
 
 func (d *decision) callClaims(decided receipts.Decision, reason payout.Reason) *receipts.Claims {
 	return &receipts.Claims{

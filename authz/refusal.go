@@ -10,6 +10,7 @@ import (
 	"github.com/payonce/payonce/internal/payout"
 	"github.com/payonce/payonce/internal/provider"
 	"github.com/payonce/payonce/internal/rail"
+	"github.com/payonce/payonce/internal/text"
 	"github.com/payonce/payonce/receipts"
 )
 
@@ -224,6 +225,5 @@ func quote(s string) string { return strconv.Quote(s) }
 const maxListBytes = 2 << 10
 
 func list(reasons []string) string {
-	s := strings.Join(reasons, "; ")
-	return strings.ToValidUTF8(s[:min(len(s), maxListBytes)], "")
+	return text.Clip(strings.Join(reasons, "; "), maxListBytes, "")
 }

@@ -2,7 +2,8 @@ package payout
 
 import (
 	"slices"
-	"strings"
+
+	"github.com/payonce/payonce/internal/text"
 )
 
 // An Outcome is how one send ended for one payout.
@@ -171,7 +172,7 @@ func (r *Record) accept(item *Item, terms Terms, now Instant) {
 	if item.Parent != "" {
 		issue.Handle = item.Parent
 	}
-	issue.Detail = strings.ToValidUTF8(item.Detail[:min(len(item.Detail), maxDetailBytes)], "")
+	issue.Detail = text.Clip(item.Detail, maxDetailBytes, "")
 	if asked := issue.Call.Amount; asked != nil && item.Amount != nil {
 		issue.Differs = nil
 		if *item.Amount != *asked {

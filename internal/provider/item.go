@@ -9,6 +9,7 @@ import (
 	"github.com/payonce/payonce/internal/money"
 	"github.com/payonce/payonce/internal/payout"
 	"github.com/payonce/payonce/internal/provider/profile"
+	"github.com/payonce/payonce/internal/text"
 )
 
 // An itemReader turns the provider's objects into evidence.
@@ -77,6 +78,4 @@ func (r itemReader) amount(object any) *money.Amount {
 }
 
 // bounded keeps a provider's text small enough to store and sign.
-func bounded(text string) string {
-	return strings.ToValidUTF8(text[:min(len(text), maxValueBytes)], "")
-}
+func bounded(s string) string { return text.Clip(s, maxValueBytes, "") }

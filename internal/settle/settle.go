@@ -5,7 +5,6 @@ package settle
 import (
 	"encoding/json"
 	"log/slog"
-	"strings"
 
 	"golang.org/x/sync/singleflight"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/payonce/payonce/internal/metrics"
 	"github.com/payonce/payonce/internal/payout"
 	"github.com/payonce/payonce/internal/rail"
+	"github.com/payonce/payonce/internal/text"
 	"github.com/payonce/payonce/receipts"
 )
 
@@ -42,7 +42,7 @@ type Evidence struct {
 }
 
 func (e Evidence) attachment(recipient string) receipts.Attachment {
-	e.Body = strings.ToValidUTF8(e.Body[:min(len(e.Body), maxEvidenceBytes)], "\uFFFD")
+	e.Body = text.Clip(e.Body, maxEvidenceBytes, "\uFFFD")
 	content, _ := json.Marshal(e) //nolint:errchkjson // Strings and integers always encode.
 	return logentry.NewAttachment(receipts.KindEvidence, recipient, content)
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/payonce/payonce/internal/text"
 )
 
 // A Problem is one thing wrong with one row.
@@ -45,12 +47,12 @@ func (p *Problems) Error() string {
 }
 
 // quote makes text from a file short and harmless on a terminal.
-func quote(text string) string {
+func quote(s string) string {
 	const maxShownBytes = 60
-	if len(text) > maxShownBytes {
-		text = strings.ToValidUTF8(text[:maxShownBytes], "") + "…"
+	if len(s) > maxShownBytes {
+		s = text.Clip(s, maxShownBytes, "") + "…"
 	}
-	return strconv.Quote(text)
+	return strconv.Quote(s)
 }
 
 func quoteAll(texts []string) string {

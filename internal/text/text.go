@@ -46,6 +46,13 @@ func SafeLines(s string) string {
 	return strings.Join(lines, "\n")
 }
 
+// Clip returns the first maxBytes of s as valid UTF-8. Each run of invalid
+// bytes, such as a character that the cut splits, becomes replacement; if that
+// is not empty, the result can be longer than maxBytes.
+func Clip(s string, maxBytes int, replacement string) string {
+	return strings.ToValidUTF8(s[:min(len(s), maxBytes)], replacement)
+}
+
 // Closest returns the choice that word is probably a slip for, or "".
 func Closest(word string, choices []string) string {
 	const longestWord = 64

@@ -32,3 +32,18 @@ func TestSafeShowsCharactersThatDrawNothing(t *testing.T) {
 		t.Fatalf("got %q, want %q", got, want)
 	}
 }
+
+func TestClip(t *testing.T) {
+	for _, c := range []struct{ in, replacement, want string }{
+		{"", "", ""},
+		{"paid", "", "paid"},
+		{"payout", "", "payo"},
+		{"café", "", "caf"},
+		{"café", "?", "caf?"},
+		{"a\xff\xfeb", "?", "a?b"},
+	} {
+		if got := Clip(c.in, 4, c.replacement); got != c.want {
+			t.Errorf("Clip(%q, 4, %q) = %q, want %q", c.in, c.replacement, got, c.want)
+		}
+	}
+}
