@@ -1,5 +1,5 @@
 # An Envoy that serves other routes, with payonce added for one provider. The
-# five marked parts are the additions. See docs/envoy.md.
+# seven marked parts are the additions. See docs/envoy.md.
 static_resources:
   listeners:
   - address: {socket_address: {address: 127.0.0.1, port_value: 10000}}
@@ -33,7 +33,25 @@ static_resources:
                     check_settings:
                       context_extensions: {provider: bank}
           http_filters:
-          # 4. The check, last before the router, and off for other routes.
+          # 4. Envoy turns a refusal into a 200 if the request's Content-Type is gRPC's.
+          # This turns it back, and touches no reply that lacks Payonce-Reason.
+          - name: payonce.refusals
+            typed_config:
+              "@type": type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
+              default_source_code:
+                inline_string: |
+                  function envoy_on_response(response)
+                    local headers = response:headers()
+                    if not (headers:get("grpc-status") and headers:get("payonce-reason")) then return end
+                    local body = (headers:get("grpc-message") or ""):gsub("%%(%x%x)", function(hex) return string.char(tonumber(hex, 16)) end)
+                    headers:replace(":status", body:match('"status":([45]%d%d)') or "400")
+                    headers:replace("content-type", "application/problem+json")
+                    headers:replace("content-length", #body)
+                    headers:remove("grpc-status")
+                    headers:remove("grpc-message")
+                    if body ~= "" then response:body(true):setBytes(body) end
+                  end
+          # 5. The check, last before the router, and off for other routes.
           - name: payonce
             disabled: true
             typed_config:
@@ -46,7 +64,79 @@ static_resources:
               with_request_body: {max_request_bytes: 8388608, allow_partial_message: false, pack_as_bytes: true}
           - name: envoy.filters.http.router
             typed_config: {"@type": type.googleapis.com/envoy.extensions.filters.http.router.v3.Router}
-  # 5. Both clusters lead to the same payonce process.
+          # 6. Envoy's own errors say whether the call was sent, as in `payonce envoy config`.
+          local_reply_config:
+            mappers:
+            # The first match wins, so this leaves other hosts' errors as they are.
+            # It must match exactly the hosts that part 3 does not.
+            - filter:
+                header_filter:
+                  header:
+                    name: ":authority"
+                    string_match: {safe_regex: {regex: '(?i)bank\.internal(:10000)?'}}
+                    invert_match: true
+                    treat_missing_header_as_empty: true
+            - filter:
+                extension_filter:
+                  name: envoy.access_loggers.extension_filters.cel
+                  typed_config:
+                    "@type": type.googleapis.com/envoy.extensions.access_loggers.filters.cel.v3.ExpressionFilter
+                    expression: "response.code_details != 'ext_authz_denied' && (response.code_details == 'ext_authz_error')"
+              status_code: 503
+              headers_to_add:
+              - {header: {key: payonce-decision, value: deny}, append_action: OVERWRITE_IF_EXISTS_OR_ADD}
+              - {header: {key: payonce-reason, value: unavailable}, append_action: OVERWRITE_IF_EXISTS_OR_ADD}
+              body: {inline_string: '{"detail":"payonce is not answering, so this call was not sent. Wait, then retry with the same idempotency key and payout id.","error":{"code":"unavailable","message":"payonce is not answering, so this call was not sent. Wait, then retry with the same idempotency key and payout id.","type":"payonce_error"},"next":"retry_same_key","status":503,"title":"Service Unavailable","type":"urn:payonce:unavailable"}'}
+              body_format_override: {content_type: application/problem+json, text_format_source: {inline_string: "%LOCAL_REPLY_BODY%"}}
+            - filter:
+                extension_filter:
+                  name: envoy.access_loggers.extension_filters.cel
+                  typed_config:
+                    "@type": type.googleapis.com/envoy.extensions.access_loggers.filters.cel.v3.ExpressionFilter
+                    expression: "response.code_details != 'ext_authz_denied' && (response.code == 413 || response.code == 431)"
+              status_code: 413
+              headers_to_add:
+              - {header: {key: payonce-decision, value: deny}, append_action: OVERWRITE_IF_EXISTS_OR_ADD}
+              - {header: {key: payonce-reason, value: too_large}, append_action: OVERWRITE_IF_EXISTS_OR_ADD}
+              body: {inline_string: '{"detail":"The body is over 8MiB or the headers are over 32KiB or too many, so this call was not sent. Send a smaller request, for example by splitting a batch.","error":{"code":"too_large","message":"The body is over 8MiB or the headers are over 32KiB or too many, so this call was not sent. Send a smaller request, for example by splitting a batch.","type":"payonce_error"},"next":"fix_call","status":413,"title":"Request Entity Too Large","type":"urn:payonce:too_large"}'}
+              body_format_override: {content_type: application/problem+json, text_format_source: {inline_string: "%LOCAL_REPLY_BODY%"}}
+            - filter:
+                extension_filter:
+                  name: envoy.access_loggers.extension_filters.cel
+                  typed_config:
+                    "@type": type.googleapis.com/envoy.extensions.access_loggers.filters.cel.v3.ExpressionFilter
+                    expression: "response.code_details != 'ext_authz_denied' && (response.code < 500 || response.code_details.startsWith('http1.'))"
+              status_code: 400
+              headers_to_add:
+              - {header: {key: payonce-decision, value: deny}, append_action: OVERWRITE_IF_EXISTS_OR_ADD}
+              - {header: {key: payonce-reason, value: malformed}, append_action: OVERWRITE_IF_EXISTS_OR_ADD}
+              body: {inline_string: '{"detail":"The request is not well-formed HTTP or did not arrive in time, so this call was not sent. Correct the request and send it with the same idempotency key and payout id.","error":{"code":"malformed","message":"The request is not well-formed HTTP or did not arrive in time, so this call was not sent. Correct the request and send it with the same idempotency key and payout id.","type":"payonce_error"},"next":"fix_call","status":400,"title":"Bad Request","type":"urn:payonce:malformed"}'}
+              body_format_override: {content_type: application/problem+json, text_format_source: {inline_string: "%LOCAL_REPLY_BODY%"}}
+            - filter:
+                extension_filter:
+                  name: envoy.access_loggers.extension_filters.cel
+                  typed_config:
+                    "@type": type.googleapis.com/envoy.extensions.access_loggers.filters.cel.v3.ExpressionFilter
+                    expression: "response.code_details != 'ext_authz_denied' && (response.code == 504)"
+              status_code: 504
+              headers_to_add:
+              - {header: {key: payonce-decision, value: allow}, append_action: OVERWRITE_IF_EXISTS_OR_ADD}
+              - {header: {key: payonce-reason, value: outcome_unknown}, append_action: OVERWRITE_IF_EXISTS_OR_ADD}
+              body: {inline_string: '{"detail":"The call was allowed but no reply came in time, so its outcome is unknown. The payment may have been made: retry with the same idempotency key and payout id, never with new ones.","error":{"code":"outcome_unknown","message":"The call was allowed but no reply came in time, so its outcome is unknown. The payment may have been made: retry with the same idempotency key and payout id, never with new ones.","type":"payonce_error"},"next":"retry_same_key","status":504,"title":"Gateway Timeout","type":"urn:payonce:outcome_unknown"}'}
+              body_format_override: {content_type: application/problem+json, text_format_source: {inline_string: "%LOCAL_REPLY_BODY%"}}
+            - filter:
+                extension_filter:
+                  name: envoy.access_loggers.extension_filters.cel
+                  typed_config:
+                    "@type": type.googleapis.com/envoy.extensions.access_loggers.filters.cel.v3.ExpressionFilter
+                    expression: "response.code_details != 'ext_authz_denied' && (true)"
+              status_code: 502
+              headers_to_add:
+              - {header: {key: payonce-decision, value: allow}, append_action: OVERWRITE_IF_EXISTS_OR_ADD}
+              - {header: {key: payonce-reason, value: outcome_unknown}, append_action: OVERWRITE_IF_EXISTS_OR_ADD}
+              body: {inline_string: '{"detail":"The call was allowed but the connection to payonce broke, so its outcome is unknown. The payment may have been made: retry with the same idempotency key and payout id, never with new ones.","error":{"code":"outcome_unknown","message":"The call was allowed but the connection to payonce broke, so its outcome is unknown. The payment may have been made: retry with the same idempotency key and payout id, never with new ones.","type":"payonce_error"},"next":"retry_same_key","status":502,"title":"Bad Gateway","type":"urn:payonce:outcome_unknown"}'}
+              body_format_override: {content_type: application/problem+json, text_format_source: {inline_string: "%LOCAL_REPLY_BODY%"}}
+  # 7. Both clusters lead to the same payonce process.
   clusters:
   - name: payonce_grpc
     typed_extension_protocol_options:

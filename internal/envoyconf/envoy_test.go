@@ -23,6 +23,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/payonce/payonce/internal/config"
 	"github.com/payonce/payonce/internal/testenv"
 )
 
@@ -122,6 +123,11 @@ type rig struct {
 
 func startRig(t *testing.T) *rig {
 	t.Helper()
+	return startRigOn(t, Bootstrap)
+}
+
+func startRigOn(t *testing.T, bootstrap func(*config.Config) ([]byte, error)) *rig {
+	t.Helper()
 	address := func() string { return fmt.Sprint("127.0.0.1:", testenv.FreePort(t)) }
 	r := &rig{bank: address(), impatient: address(), authz: grpc.NewServer(grpc.MaxRecvMsgSize(16 << 20))}
 	cfg := parse(t, testenv.ShortTempDir(t), "envoy: {admin: 'unix:run/envoy.sock'}", r.bank, r.impatient)
@@ -139,9 +145,13 @@ func startRig(t *testing.T) *rig {
 	go func() { _ = relay.Serve(relaySocket) }()
 	t.Cleanup(func() { _ = relay.Close() })
 
-	out, err := Bootstrap(cfg)
+	out, err := bootstrap(cfg)
 	must(t, err)
-	testenv.StartEnvoy(t, out, r.bank, r.impatient, cfg.Envoy.Admin.String())
+	addresses := []string{r.bank, r.impatient, cfg.Envoy.Admin.String()}
+	if !bytes.Contains(out, []byte(cfg.Envoy.Admin.Addr)) {
+		addresses = addresses[:1] // the example has one listener, and no admin interface
+	}
+	testenv.StartEnvoy(t, out, addresses...)
 	return r
 }
 
