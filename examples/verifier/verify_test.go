@@ -14,6 +14,7 @@ import (
 	"github.com/payonce/payonce/internal/archive/archivetest"
 	"github.com/payonce/payonce/internal/keyring"
 	"github.com/payonce/payonce/internal/testenv"
+	"github.com/payonce/payonce/internal/testenv/must"
 )
 
 func expect(t *testing.T, jwks, path, want string) {
@@ -29,7 +30,7 @@ func expect(t *testing.T, jwks, path, want string) {
 }
 
 func save(path string, data []byte) string {
-	archivetest.Check(os.WriteFile(path, data, 0o600))
+	must.Do(os.WriteFile(path, data, 0o600))
 	return path
 }
 
@@ -38,7 +39,7 @@ func TestVectors(t *testing.T) {
 		JWKS     json.RawMessage
 		Receipts []struct{ Name, JWS, Refused string }
 	}
-	archivetest.Check(json.Unmarshal(archivetest.Must(os.ReadFile("../../receipts/testdata/vectors.json")), &vectors))
+	must.Do(json.Unmarshal(must.Get(os.ReadFile("../../receipts/testdata/vectors.json")), &vectors))
 	dir := t.TempDir()
 	jwks := save(filepath.Join(dir, "jwks"), vectors.JWKS)
 	for _, vector := range vectors.Receipts {
@@ -68,14 +69,14 @@ func TestBundles(t *testing.T) {
 	} {
 		dir := w.Export(archive.Selection{Lock: tc.lock})
 		path := filepath.Join(dir, "receipts.jsonl")
-		save(path, regexp.MustCompile(tc.pattern).ReplaceAll(archivetest.Must(os.ReadFile(path)), []byte(tc.replacement)))
+		save(path, regexp.MustCompile(tc.pattern).ReplaceAll(must.Get(os.ReadFile(path)), []byte(tc.replacement)))
 		expect(t, jwks, dir, "invalid: "+tc.want)
 	}
 	dir := w.Export(archive.Selection{})
-	policy := archivetest.Must(filepath.Glob(filepath.Join(dir, "policies", "*")))[0]
+	policy := must.Get(filepath.Glob(filepath.Join(dir, "policies", "*")))[0]
 	save(policy, []byte("{}"))
 	expect(t, jwks, dir, "invalid: attachment: policy")
-	archivetest.Check(os.Remove(policy))
+	must.Do(os.Remove(policy))
 	expect(t, jwks, dir, "invalid: attachment: a policy is missing")
 
 	w.Payout(troubled.ID, troubled.Recipient, 1).Allow("new")

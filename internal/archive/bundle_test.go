@@ -15,6 +15,7 @@ import (
 	"github.com/payonce/payonce/internal/archive/archivetest"
 	"github.com/payonce/payonce/internal/audit"
 	"github.com/payonce/payonce/internal/bundle"
+	"github.com/payonce/payonce/internal/testenv/must"
 	"github.com/payonce/payonce/receipts"
 )
 
@@ -33,9 +34,9 @@ func verifySince(t *testing.T, w *archivetest.World, dir string, since []byte) *
 }
 
 func allText(dir string) (text string) {
-	check(fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+	must.Do(fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
-			text += string(must(os.ReadFile(filepath.Join(dir, name))))
+			text += string(must.Get(os.ReadFile(filepath.Join(dir, name))))
 		}
 		return err
 	}))
@@ -49,8 +50,8 @@ func TestEveryRangeAndPayoutVerifies(t *testing.T) {
 	}
 	start := w.Now
 	troubled, _ := w.Story()
-	check(w.Archiver.Sync(t.Context()))
-	earlier := must(w.Archiver.Checkpoint(t.Context()))
+	must.Do(w.Archiver.Sync(t.Context()))
+	earlier := must.Get(w.Archiver.Checkpoint(t.Context()))
 	pay(w, 4)
 	at := func(position int64) time.Time { return start.Add(time.Duration(position) * time.Second) }
 	for first := range int64(19) {
@@ -102,17 +103,17 @@ func TestErasedDataIsGoneAndTheLogStillVerifies(t *testing.T) {
 	// This control holds the last segment in memory from before the erasure.
 	stale := newArchiver(w.Store, w.Config())
 	p.Decide(receipts.Deny, "already_sent", "")
-	check(stale.Sync(t.Context()))
+	must.Do(stale.Sync(t.Context()))
 
 	want := archive.Erasure{Own: 3, Shared: 1}
 	for _, dryRun := range []bool{true, false} {
-		if got := must(w.Archiver.Erase(t.Context(), recipient, dryRun)); got != want {
+		if got := must.Get(w.Archiver.Erase(t.Context(), recipient, dryRun)); got != want {
 			t.Errorf("dry run %t: erased %+v, want %+v", dryRun, got, want)
 		}
 	}
 	pay(w, 1)
-	check(stale.Sync(t.Context()))
-	if got := must(w.Archiver.Erase(t.Context(), recipient, true)); got != (archive.Erasure{}) {
+	must.Do(stale.Sync(t.Context()))
+	if got := must.Get(w.Archiver.Erase(t.Context(), recipient, true)); got != (archive.Erasure{}) {
 		t.Errorf("%+v are back", got)
 	}
 	dir := w.Export(archive.Selection{})
@@ -143,7 +144,7 @@ func TestExportRefusals(t *testing.T) {
 		t.Errorf("a second export into one folder: %v", err)
 	}
 	verify(t, w, dir)
-	must(w.Authority.Revoke(w.Signer.KeyID(), 11))
+	must.Get(w.Authority.Revoke(w.Signer.KeyID(), 11))
 	if err := w.Archiver.Export(t.Context(), io.Discard, archive.Selection{}, w.JWKS()); err == nil || !strings.Contains(err.Error(), "is revoked") {
 		t.Errorf("with a revoked key: %v", err)
 	}
@@ -154,7 +155,7 @@ func TestABrokenStreamLeavesNoBundle(t *testing.T) {
 	w := newWorld(t)
 	pay(w, 1)
 	var stream bytes.Buffer
-	check(w.Archiver.Export(t.Context(), &stream, archive.Selection{}, w.JWKS()))
+	must.Do(w.Archiver.Export(t.Context(), &stream, archive.Selection{}, w.JWKS()))
 	for size := 0; size < stream.Len()-2*tarBlock; size += tarBlock {
 		dir := t.TempDir()
 		err := bundle.Unpack(bytes.NewReader(stream.Bytes()[:size]), dir, nil)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/payonce/payonce/internal/archive"
 	"github.com/payonce/payonce/internal/archive/archivetest"
+	"github.com/payonce/payonce/internal/testenv/must"
 )
 
 func testStore(t *testing.T, store archive.Store) {
@@ -46,8 +47,8 @@ func testStore(t *testing.T, store archive.Store) {
 func TestFolder(t *testing.T) {
 	dir := t.TempDir()
 	leftover := filepath.Join(dir, ".tmp-123")
-	check(os.WriteFile(leftover, []byte("personal data"), 0o600))
-	testStore(t, must(archive.OpenFolder(dir)))
+	must.Do(os.WriteFile(leftover, []byte("personal data"), 0o600))
+	testStore(t, must.Get(archive.OpenFolder(dir)))
 	if _, err := os.Stat(leftover); err == nil {
 		t.Error("a crash's half-written file was kept")
 	}
@@ -69,14 +70,14 @@ func TestS3(t *testing.T) {
 	open := func(edit func(*archive.S3Options)) archive.Store {
 		opts := server
 		edit(&opts)
-		return must(archive.OpenS3(opts))
+		return must.Get(archive.OpenS3(opts))
 	}
 	testStore(t, open(func(*archive.S3Options) {}))
 
 	w, store := newWorld(t), open(func(o *archive.S3Options) { o.Prefix = "/team/default/" })
 	testRacingControls(t, w, store)
 	w.Archiver = newArchiver(store, w.Config())
-	must(w.Archiver.Erase(t.Context(), "acct_p2", false))
+	must.Get(w.Archiver.Erase(t.Context(), "acct_p2", false))
 	if result := verify(t, w, w.Export(archive.Selection{})); result.Entries != 60 || result.AbsentAttachments != 2 {
 		t.Errorf("%+v", result)
 	}

@@ -24,15 +24,11 @@ import (
 	"github.com/payonce/payonce/internal/ledger"
 	"github.com/payonce/payonce/internal/ledger/ledgertest"
 	"github.com/payonce/payonce/internal/ledger/redistest"
+	"github.com/payonce/payonce/internal/testenv/must"
 	"github.com/payonce/payonce/receipts"
 )
 
-func must[T any](value T, err error) T { return archivetest.Must(value, err) }
-
-var (
-	check    = archivetest.Check
-	errCrash = errors.New("crash")
-)
+var errCrash = errors.New("crash")
 
 func newWorld(t *testing.T) *archivetest.World {
 	w := archivetest.New(t)
@@ -71,7 +67,7 @@ func archived(t *testing.T, store archive.Store) (found []string) {
 
 func wantCheckpoint(t *testing.T, w *archivetest.World, signed []byte, log []string) bundle.Checkpoint {
 	t.Helper()
-	c, _, err := bundle.OpenCheckpoint(signed, must(receipts.ParseKeySet(w.JWKS())))
+	c, _, err := bundle.OpenCheckpoint(signed, must.Get(receipts.ParseKeySet(w.JWKS())))
 	var leaves []tlog.Hash
 	for _, jws := range log[:c.Size] {
 		leaves = append(leaves, bundle.Leaf(jws))
@@ -154,19 +150,19 @@ func TestACrashAtAnyStepLosesAndDoublesNothing(t *testing.T) {
 				t.Fatal(err)
 			}
 			if trimmed := w.Ledger.Status().LogStart; trimmed > 0 {
-				if c := wantCheckpoint(t, w, must(a.Checkpoint(t.Context())), log); c.Size < trimmed {
+				if c := wantCheckpoint(t, w, must.Get(a.Checkpoint(t.Context())), log); c.Size < trimmed {
 					t.Fatalf("moment %d: trimmed to %d with a checkpoint of %d", crashAt, trimmed, c.Size)
 				}
 			}
 			if log = append(log, pay(w, 1)...); restart {
 				a = w.Archiver
 			}
-			check(a.Sync(t.Context()))
-			c := wantCheckpoint(t, w, must(a.Checkpoint(t.Context())), log)
+			must.Do(a.Sync(t.Context()))
+			c := wantCheckpoint(t, w, must.Get(a.Checkpoint(t.Context())), log)
 			if !slices.Equal(archived(t, w.Store), log) || c.Size != 12 || w.Ledger.Status().LogStart != 12 {
 				t.Fatalf("moment %d: the archive is not the log", crashAt)
 			}
-			must(a.Policy(t.Context(), w.Policy.Digest()))
+			must.Get(a.Policy(t.Context(), w.Policy.Digest()))
 		}
 	}
 }
@@ -187,7 +183,7 @@ func testRacingControls(t *testing.T, w *archivetest.World, store archive.Store)
 		}
 		group.Wait()
 	}
-	check(controls[0].Sync(t.Context()))
+	must.Do(controls[0].Sync(t.Context()))
 	if !slices.Equal(archived(t, store), log) || len(s.checkpoints) < 10 {
 		t.Fatalf("the archive is not the log, after %d checkpoints", len(s.checkpoints))
 	}
@@ -199,11 +195,11 @@ func testRacingControls(t *testing.T, w *archivetest.World, store archive.Store)
 func TestRacingControlsSignNoFork(t *testing.T) {
 	for _, url := range []string{"file:" + filepath.Join(t.TempDir(), "ledger.db"), redistest.Start(t).URL} {
 		w, opts := newWorld(t), ledger.Options{URL: url, Timeout: time.Minute}
-		must(ledger.Create(t.Context(), opts))
-		w.Ledger = must(ledger.Open(t.Context(), opts))
-		must(w.Ledger.Check(t.Context()))
+		must.Get(ledger.Create(t.Context(), opts))
+		w.Ledger = must.Get(ledger.Open(t.Context(), opts))
+		must.Get(w.Ledger.Check(t.Context()))
 		testRacingControls(t, w, w.Store)
-		check(w.Ledger.Close())
+		must.Do(w.Ledger.Close())
 	}
 }
 
@@ -212,9 +208,9 @@ func TestAnIdleSyncLeavesTheStoreAlone(t *testing.T) {
 	pay(w, 5)
 	s := &spy{Store: w.Store}
 	a := s.archiver(w)
-	check(a.Sync(t.Context()))
+	must.Do(a.Sync(t.Context()))
 	s.reads, s.moments = nil, 0
-	check(a.Sync(t.Context()))
+	must.Do(a.Sync(t.Context()))
 	if len(s.reads) > 0 || s.moments > 0 {
 		t.Errorf("read %q and wrote %d times", s.reads, s.moments/2)
 	}
@@ -233,7 +229,7 @@ func TestALedgerThatIsNotTheArchivesIsStopped(t *testing.T) {
 	} {
 		w, want := newWorld(t), tc.want
 		log := pay(w, 3)
-		check(w.Archiver.Sync(t.Context()))
+		must.Do(w.Archiver.Sync(t.Context()))
 		id := w.Ledger.Status().ID
 		if w.Ledger = ledgertest.NewMemory(); tc.sameID {
 			w.Ledger = archivetest.WithID(w.Ledger, id)
@@ -264,25 +260,25 @@ func TestDamageIsNamed(t *testing.T) {
 	} {
 		w := newWorld(t)
 		pay(w, 9)
-		check(w.Archiver.Sync(t.Context()))
-		check(damage(w.Dir))
+		must.Do(w.Archiver.Sync(t.Context()))
+		must.Do(damage(w.Dir))
 		err := newArchiver(w.Store, w.Config()).Export(t.Context(), io.Discard, archive.Selection{}, w.JWKS())
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)
 		}
-		must(w.Ledger.Check(t.Context())) // the ledger is not at fault
+		must.Get(w.Ledger.Check(t.Context())) // the ledger is not at fault
 	}
 }
 
 func TestAPayoutIsFoundThroughTheIndexWhichIsMadeAgain(t *testing.T) {
 	w := newWorld(t)
 	log := pay(w, 21)
-	check(w.Archiver.Sync(t.Context()))
-	check(os.Remove(filepath.Join(w.Dir, "index-00000001")))
-	check(newArchiver(w.Store, w.Config()).Sync(t.Context()))
+	must.Do(w.Archiver.Sync(t.Context()))
+	must.Do(os.Remove(filepath.Join(w.Dir, "index-00000001")))
+	must.Do(newArchiver(w.Store, w.Config()).Sync(t.Context()))
 
 	s := &spy{Store: w.Store}
-	found := must(s.archiver(w).Payout(t.Context(), "payout/p10"))
+	found := must.Get(s.archiver(w).Payout(t.Context(), "payout/p10"))
 	if len(found) != 2 || found[0].Position != 10 || found[1].Receipt != log[11] {
 		t.Errorf("found %d entries", len(found))
 	}
@@ -295,9 +291,9 @@ func TestAPayoutIsFoundThroughTheIndexWhichIsMadeAgain(t *testing.T) {
 func TestKeysThatCannotSignACheckpointTrimNothing(t *testing.T) {
 	w := newWorld(t)
 	pay(w, 1)
-	must(w.Authority.Issue(w.KeyPath("gate.jwk"), []receipts.Role{receipts.RoleGate}, ""))
+	must.Get(w.Authority.Issue(w.KeyPath("gate.jwk"), []receipts.Role{receipts.RoleGate}, ""))
 	config := w.Config()
-	config.Keys = must(keyring.Open(w.KeyPath("gate.jwk")))
+	config.Keys = must.Get(keyring.Open(w.KeyPath("gate.jwk")))
 	if err := newArchiver(w.Store, config).Sync(t.Context()); err == nil || !strings.Contains(err.Error(), "log role") || w.Ledger.Status().LogStart != 0 {
 		t.Errorf("got %v", err)
 	}
@@ -306,7 +302,7 @@ func TestKeysThatCannotSignACheckpointTrimNothing(t *testing.T) {
 func TestTheWitnessGetsEachCheckpointOnce(t *testing.T) {
 	statuses, got := make(chan int, 2), make(chan []byte, 3)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		got <- must(io.ReadAll(r.Body))
+		got <- must.Get(io.ReadAll(r.Body))
 		w.Header().Set("Location", "/elsewhere")
 		w.WriteHeader(<-statuses)
 	}))
@@ -315,13 +311,13 @@ func TestTheWitnessGetsEachCheckpointOnce(t *testing.T) {
 	statuses <- http.StatusOK
 	w := newWorld(t)
 	log, config := pay(w, 2), w.Config()
-	config.Witness = must(archive.NewWitness(server.URL+"/secret", 0))
+	config.Witness = must.Get(archive.NewWitness(server.URL+"/secret", 0))
 	a := newArchiver(w.Store, config)
 	if err := a.Sync(t.Context()); !errors.Is(err, archive.ErrNotPosted) || strings.Contains(err.Error(), "secret") || w.Ledger.Status().LogStart != 4 {
 		t.Fatalf("a refused post must be reported, and hold nothing up: %v", err)
 	}
-	check(a.Sync(t.Context()))
-	check(a.Sync(t.Context()))
+	must.Do(a.Sync(t.Context()))
+	must.Do(a.Sync(t.Context()))
 	if len(got) != 2 || wantCheckpoint(t, w, <-got, log).Size != 4 {
 		t.Errorf("%d posts", len(got))
 	}

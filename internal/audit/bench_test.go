@@ -7,7 +7,6 @@ import (
 	"flag"
 	"fmt"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"sync"
 	"syscall"
@@ -17,23 +16,27 @@ import (
 	"github.com/payonce/payonce/internal/archive"
 	"github.com/payonce/payonce/internal/archive/archivetest"
 	"github.com/payonce/payonce/internal/keyring"
+	"github.com/payonce/payonce/internal/testenv"
+	"github.com/payonce/payonce/internal/testenv/must"
 )
 
 var benchReceipts = flag.Int("receipts", 20_000, "how many receipts BenchmarkVerifyCommand verifies")
+
+func TestMain(m *testing.M) {
+	defer testenv.RemoveBuild()
+	m.Run()
+}
 
 // BenchmarkVerifyCommand runs the real command on a log in which every receipt
 // has a payout of its own, the worst case for memory. It compares that with bare
 // Ed25519 on all cores, by the clock and by CPU time, which other load disturbs less.
 func BenchmarkVerifyCommand(b *testing.B) {
-	binary := filepath.Join(b.TempDir(), "payonce")
-	if out, err := exec.Command("go", "build", "-o", binary, "../../cmd/payonce").CombinedOutput(); err != nil {
-		b.Fatalf("%v: %s", err, out)
-	}
+	binary := testenv.Payonce(b)
 	w, n := archivetest.New(b), *benchReceipts
 	var jws string
 	for i := range n {
 		if jws = w.Payout(fmt.Sprint("invoice-", i), fmt.Sprint("acct_", i), 100).Allow("new"); i%1024 == 1023 {
-			check(w.Archiver.Sync(b.Context()))
+			must.Do(w.Archiver.Sync(b.Context()))
 		}
 	}
 	dir := w.Export(archive.Selection{})
@@ -75,6 +78,6 @@ func rawVerify(message []byte, n int) (wall, cpu float64) {
 
 func cpuSeconds() float64 {
 	var usage syscall.Rusage
-	check(syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	must.Do(syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds()
 }

@@ -10,25 +10,26 @@ import (
 
 	"github.com/payonce/payonce/internal/audit"
 	"github.com/payonce/payonce/internal/bundle"
+	"github.com/payonce/payonce/internal/testenv/must"
 	"github.com/payonce/payonce/receipts"
 )
 
 const exampleDir = "../../examples/verifier/"
 
 func exampleKeys() *receipts.KeySet {
-	return must(receipts.ParseKeySet(must(os.ReadFile(exampleDir + "public.jwks"))))
+	return must.Get(receipts.ParseKeySet(must.Get(os.ReadFile(exampleDir + "public.jwks"))))
 }
 
 // FuzzBundle replaces one file of a good bundle.
 func FuzzBundle(f *testing.F) {
 	good, keys := fstest.MapFS{}, exampleKeys()
-	names := must(fs.Glob(os.DirFS(exampleDir+"bundle"), bundle.PoliciesDir+"/*"))
+	names := must.Get(fs.Glob(os.DirFS(exampleDir+"bundle"), bundle.PoliciesDir+"/*"))
 	names = append(names, bundle.ReceiptsFile, bundle.CheckpointFile, bundle.KeysFile, bundle.ProofsFile, bundle.StatementFile)
 	for i, name := range names {
-		good[name] = &fstest.MapFile{Data: must(os.ReadFile(exampleDir + "bundle/" + name))}
+		good[name] = &fstest.MapFile{Data: must.Get(os.ReadFile(exampleDir + "bundle/" + name))}
 		f.Add(uint8(i), good[name].Data)
 	}
-	want := must(audit.Verify(f.Context(), good, audit.Options{Keys: keys}))
+	want := must.Get(audit.Verify(f.Context(), good, audit.Options{Keys: keys}))
 	f.Fuzz(func(t *testing.T, file uint8, content []byte) {
 		files := maps.Clone(good)
 		files[names[int(file)%len(names)]] = &fstest.MapFile{Data: content}
@@ -43,8 +44,8 @@ func FuzzBundle(f *testing.F) {
 }
 
 func FuzzSavedReceipt(f *testing.F) {
-	saved, keys := must(os.ReadFile(exampleDir+"receipt.jws")), exampleKeys()
-	want := must(audit.VerifySingle(saved, keys, nil))
+	saved, keys := must.Get(os.ReadFile(exampleDir+"receipt.jws")), exampleKeys()
+	want := must.Get(audit.VerifySingle(saved, keys, nil))
 	f.Add(saved)
 	f.Add([]byte("\ufeffPayonce-Receipt: " + string(saved) + "\r\n"))
 	f.Add([]byte("\xff\xfee\x00y\x00"))

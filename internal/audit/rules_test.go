@@ -8,6 +8,7 @@ import (
 	"github.com/payonce/payonce/internal/archive"
 	"github.com/payonce/payonce/internal/archive/archivetest"
 	"github.com/payonce/payonce/internal/audit"
+	"github.com/payonce/payonce/internal/testenv/must"
 	"github.com/payonce/payonce/receipts"
 )
 
@@ -43,7 +44,7 @@ func batch(w *world, members ...string) {
 }
 
 func gateKey(w *world, agent string) *receipts.Signer {
-	return must(w.Authority.Issue(w.KeyPath("gate.jwk"), []receipts.Role{receipts.RoleGate}, agent)).Signer()
+	return must.Get(w.Authority.Issue(w.KeyPath("gate.jwk"), []receipts.Role{receipts.RoleGate}, agent)).Signer()
 }
 
 // Each log here is signed and archived in good order. What it records is wrong,
@@ -187,9 +188,9 @@ func TestTheReportTellsWhatWasSentAndKeepsTextAsText(t *testing.T) {
 	for range 3 {
 		p.Decide(receipts.Deny, "arguments_changed", "")
 	}
-	result := must(verify(w, w.Export(archive.Selection{}), audit.Options{Payout: &audit.Payout{ID: " Inv-1001"}}))
+	result := must.Get(verify(w, w.Export(archive.Selection{}), audit.Options{Payout: &audit.Payout{ID: " Inv-1001"}}))
 	var page strings.Builder
-	check(audit.WriteReport(&page, result))
+	must.Do(audit.WriteReport(&page, result))
 	for _, want := range []string{
 		"<strong>Paid</strong>", "<dt>Amount</dt><dd>7500.00 USD</dd>", "<dt>Recipient</dt><dd>acct_north</dd>", "<dt>Requests let through</dt><dd>2</dd>",
 		"<dt>Requests refused</dt><dd>4</dd>", "finance-oncall approved the request", "No answer came from the provider", "and 2 more like it",

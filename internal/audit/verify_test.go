@@ -15,18 +15,15 @@ import (
 	"github.com/payonce/payonce/internal/audit"
 	"github.com/payonce/payonce/internal/bundle"
 	"github.com/payonce/payonce/internal/keyring"
+	"github.com/payonce/payonce/internal/testenv/must"
 	"github.com/payonce/payonce/receipts"
 )
-
-func must[T any](value T, err error) T { return archivetest.Must(value, err) }
-
-var check = archivetest.Check
 
 type world = archivetest.World
 
 func verify(w *world, dir string, opts audit.Options) (*audit.Result, error) {
 	if opts.Root == "" {
-		opts.Keys = must(receipts.ParseKeySet(w.JWKS()))
+		opts.Keys = must.Get(receipts.ParseKeySet(w.JWKS()))
 	}
 	return audit.Verify(w.TB.Context(), os.DirFS(dir), opts)
 }
@@ -40,7 +37,7 @@ func wantFailure(t *testing.T, err error, cause audit.Cause, text string) {
 
 func editFile(dir, name string, edit func(string) string) {
 	path := filepath.Join(dir, name)
-	check(os.WriteFile(path, []byte(edit(string(must(os.ReadFile(path))))), 0o600))
+	must.Do(os.WriteFile(path, []byte(edit(string(must.Get(os.ReadFile(path))))), 0o600))
 }
 
 func editLines(dir string, edit func([]bundle.Line) []bundle.Line) {
@@ -48,10 +45,10 @@ func editLines(dir string, edit func([]bundle.Line) []bundle.Line) {
 		var lines []bundle.Line
 		for encoded := range strings.Lines(text) {
 			lines = append(lines, bundle.Line{})
-			check(json.Unmarshal([]byte(encoded), &lines[len(lines)-1]))
+			must.Do(json.Unmarshal([]byte(encoded), &lines[len(lines)-1]))
 		}
 		for _, line := range edit(lines) {
-			edited += string(must(json.Marshal(line))) + "\n"
+			edited += string(must.Get(json.Marshal(line))) + "\n"
 		}
 		return edited
 	})
@@ -66,7 +63,7 @@ func renumber(lines []bundle.Line) []bundle.Line {
 
 func editPart(jws string, part int, old, replacement string) string {
 	parts := strings.Split(jws, ".")
-	text := strings.Replace(string(must(base64.RawURLEncoding.DecodeString(parts[part]))), old, replacement, 1)
+	text := strings.Replace(string(must.Get(base64.RawURLEncoding.DecodeString(parts[part]))), old, replacement, 1)
 	parts[part] = base64.RawURLEncoding.EncodeToString([]byte(text))
 	return strings.Join(parts, ".")
 }
@@ -78,7 +75,7 @@ func TestAnHonestBundlePasses(t *testing.T) {
 	for _, name := range []string{bundle.ReceiptsFile, bundle.CheckpointFile, bundle.StatementFile, bundle.KeysFile} {
 		editFile(dir, name, func(text string) string { return "\ufeff" + strings.ReplaceAll(text+"\n", "\n", "\r\n") })
 	}
-	r := must(verify(w, dir, audit.Options{Root: w.Authority.Fingerprint(), Replay: true, Request: troubled.Body()}))
+	r := must.Get(verify(w, dir, audit.Options{Root: w.Authority.Fingerprint(), Replay: true, Request: troubled.Body()}))
 	if r.Entries != 11 || r.Payouts != 2 || r.Replayed != 4 || !slices.Equal(r.RequestEntries, []int64{0, 2, 6, 8}) {
 		t.Errorf("%+v", r)
 	}
@@ -92,9 +89,9 @@ func TestTamperedLinesFail(t *testing.T) {
 	troubled, _ := w.Story()
 	resign := func(jws string, edit archivetest.Edit) string {
 		claims, _, err := receipts.Peek(jws)
-		check(err)
+		must.Do(err)
 		edit(claims)
-		return must(w.Signer.Sign(claims))
+		return must.Get(w.Signer.Sign(claims))
 	}
 	for name, tc := range map[string]struct {
 		lock  string
@@ -157,7 +154,9 @@ func TestTamperedFilesFail(t *testing.T) {
 			editFile(dir, name, func(text string) string { return strings.Replace(text, old, replacement, 1) })
 		}
 	}
-	remove := func(name string) func(string) { return func(dir string) { check(os.Remove(filepath.Join(dir, name))) } }
+	remove := func(name string) func(string) {
+		return func(dir string) { must.Do(os.Remove(filepath.Join(dir, name))) }
+	}
 	for name, tc := range map[string]struct {
 		edit  func(dir string)
 		cause audit.Cause
@@ -170,7 +169,7 @@ func TestTamperedFilesFail(t *testing.T) {
 		"unsigned member":   {replace(bundle.ReceiptsFile, `{"index":3,`, `{"index":3,"paid":true,`), audit.CauseFormat, "line 4"},
 		"two receipts":      {replace(bundle.ReceiptsFile, `{"index":3,`, `{"index":3,"receipt":"x",`), audit.CauseFormat, "duplicate"},
 		"another statement": {func(dir string) {
-			check(os.Rename(filepath.Join(older, bundle.StatementFile), filepath.Join(dir, bundle.StatementFile)))
+			must.Do(os.Rename(filepath.Join(older, bundle.StatementFile), filepath.Join(dir, bundle.StatementFile)))
 		}, audit.CauseStatement, "made for another checkpoint"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -197,13 +196,13 @@ func TestRevocationGoesByPositionNotTime(t *testing.T) {
 	start := w.Now
 	w.Story()
 	before := w.Export(archive.Selection{})
-	earlier := must(os.ReadFile(filepath.Join(before, bundle.CheckpointFile)))
-	must(w.Authority.Revoke(w.Signer.KeyID(), 11))
+	earlier := must.Get(os.ReadFile(filepath.Join(before, bundle.CheckpointFile)))
+	must.Get(w.Authority.Revoke(w.Signer.KeyID(), 11))
 	_, _, err := w.Authority.Rotate(w.KeyPath(keyring.SigningFile))
-	check(err)
-	must(w.Ring.Reload())
+	must.Do(err)
+	must.Get(w.Ring.Reload())
 
-	must(verify(w, w.Export(archive.Selection{}), audit.Options{Since: earlier}))
+	must.Get(verify(w, w.Export(archive.Selection{}), audit.Options{Since: earlier}))
 	_, err = verify(w, before, audit.Options{})
 	wantFailure(t, err, audit.CauseRevoked, "checkpoint: it is signed by the revoked key")
 
@@ -224,7 +223,7 @@ func TestSinceFindsARewrittenLog(t *testing.T) {
 		"it is of ledger other":   {Ledger: "other", Size: 5},
 	} {
 		for _, selection := range []archive.Selection{{}, {Lock: troubled.Lock(), Since: 5}} {
-			_, err := verify(w, w.Export(selection), audit.Options{Since: must(earlier.Sign(w.Ring.Key().Crypto()))})
+			_, err := verify(w, w.Export(selection), audit.Options{Since: must.Get(earlier.Sign(w.Ring.Key().Crypto()))})
 			wantFailure(t, err, audit.CauseSince, text)
 		}
 	}
@@ -239,7 +238,7 @@ func TestALongLogFailsAtItsFirstFault(t *testing.T) {
 	}
 	dir := w.Export(archive.Selection{})
 	var done, total int64
-	must(verify(w, dir, audit.Options{Progress: func(d, t int64) { done, total = d, t }}))
+	must.Get(verify(w, dir, audit.Options{Progress: func(d, t int64) { done, total = d, t }}))
 	if done != 1101 || total != 1101 {
 		t.Errorf("progress ended at %d of %d", done, total)
 	}

@@ -16,19 +16,13 @@ import (
 	"testing"
 
 	"github.com/payonce/payonce/internal/testenv"
+	"github.com/payonce/payonce/internal/testenv/must"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func wantMode(t *testing.T, path string, want fs.FileMode) {
 	t.Helper()
 	info, err := os.Stat(path)
-	must(t, err)
+	must.Succeed(t, err)
 	if got := info.Mode().Perm(); got != want {
 		t.Errorf("%s has mode %o, want %o", path, got, want)
 	}
@@ -37,16 +31,16 @@ func wantMode(t *testing.T, path string, want fs.FileMode) {
 func TestListenReplacesOnlyAStaleSocket(t *testing.T) {
 	a := unixAddress(filepath.Join(testenv.ShortTempDir(t), "a.sock"))
 	crashed, err := net.ListenUnix("unix", &net.UnixAddr{Name: a.Addr})
-	must(t, err)
+	must.Succeed(t, err)
 	crashed.SetUnlinkOnClose(false)
 	if _, err := a.Listen(); !errors.Is(err, syscall.EADDRINUSE) {
 		t.Fatalf("over a live socket: %v", err)
 	}
-	must(t, crashed.Close())
+	must.Succeed(t, crashed.Close())
 	l, err := a.Listen()
-	must(t, err)
-	must(t, l.Close())
-	must(t, os.WriteFile(a.Addr, nil, 0o600))
+	must.Succeed(t, err)
+	must.Succeed(t, l.Close())
+	must.Succeed(t, os.WriteFile(a.Addr, nil, 0o600))
 	if _, err := a.Listen(); !strings.Contains(fmt.Sprint(err), "other than a socket") {
 		t.Fatalf("over a file: %v", err)
 	}
@@ -61,12 +55,12 @@ func TestLongSocketPath(t *testing.T) {
 		}
 		return
 	}
-	must(t, err)
+	must.Succeed(t, err)
 	wantMode(t, a.Addr, 0o600)
 	wantMode(t, filepath.Dir(a.Addr), 0o700)
 	conn, err := a.Dial(t.Context())
-	must(t, err)
-	must(t, errors.Join(conn.Close(), l.Close()))
+	must.Succeed(t, err)
+	must.Succeed(t, errors.Join(conn.Close(), l.Close()))
 	if _, err := os.Stat(a.Addr); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("after Close: %v", err)
 	}
@@ -74,12 +68,12 @@ func TestLongSocketPath(t *testing.T) {
 
 func TestSocketModeSparesAdmin(t *testing.T) {
 	cfg, err := Parse(filepath.Join(testenv.ShortTempDir(t), "p.yaml"), []byte(minimal+"socket_mode: 0660"))
-	must(t, err)
+	must.Succeed(t, err)
 	for a, want := range map[Address]fs.FileMode{cfg.Admin: 0o600, cfg.Envoy.GRPC: 0o660} {
 		l, err := a.Listen()
-		must(t, err)
+		must.Succeed(t, err)
 		wantMode(t, a.Addr, want)
-		must(t, l.Close())
+		must.Succeed(t, l.Close())
 	}
 }
 
@@ -88,7 +82,7 @@ func TestSecretFollowsItsFile(t *testing.T) {
 	for content, want := range map[string]string{
 		"one\n": "one", "\ufefftwo\r\n": "two", "\xff\xfeo\x00k\x00": "ok", "\n": "", "a\nb": "", strings.Repeat("x", 1<<17): "",
 	} {
-		must(t, os.WriteFile(s.File, []byte(content), 0o600))
+		must.Succeed(t, os.WriteFile(s.File, []byte(content), 0o600))
 		if got, err := s.Read(); got != want || (err != nil) != (want == "") {
 			t.Errorf("%.20q: got %.20q, %v", content, got, err)
 		}
@@ -103,13 +97,13 @@ func TestTLSTrustsOnlyItsCA(t *testing.T) {
 	server := httptest.NewTLSServer(http.NotFoundHandler())
 	defer server.Close()
 	ca := filepath.Join(t.TempDir(), "ca.pem")
-	must(t, os.WriteFile(ca, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600))
+	must.Succeed(t, os.WriteFile(ca, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600))
 	for settings, trusted := range map[TLS]bool{{}: false, {CAFile: ca}: true, {CAFile: ca, ServerName: "other.test"}: false} {
 		config, err := settings.Config()
-		must(t, err)
+		must.Succeed(t, err)
 		reply, err := (&http.Client{Transport: &http.Transport{TLSClientConfig: config}}).Get(server.URL)
 		if err == nil {
-			must(t, reply.Body.Close())
+			must.Succeed(t, reply.Body.Close())
 		}
 		if (err == nil) != trusted {
 			t.Errorf("%+v: %v", settings, err)

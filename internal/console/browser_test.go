@@ -15,6 +15,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/payonce/payonce/internal/testenv"
+	"github.com/payonce/payonce/internal/testenv/must"
 )
 
 const browserPatience = 20 * time.Minute
@@ -74,22 +75,15 @@ func (b *browser) heard() (complaints []string) {
 	return complaints
 }
 
-func (b *browser) must(err error) {
-	b.t.Helper()
-	if err != nil {
-		b.t.Fatal(err)
-	}
-}
-
 func (b *browser) resize(width, height int64) {
 	b.t.Helper()
-	b.must(chromedp.Do(b.ctx, chromedp.EmulateViewport(width, height)))
+	must.Succeed(b.t, chromedp.Do(b.ctx, chromedp.EmulateViewport(width, height)))
 }
 
 func eval[T any](b *browser, script string) T {
 	b.t.Helper()
 	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](script))
-	b.must(err)
+	must.Succeed(b.t, err)
 	return value
 }
 
@@ -106,7 +100,7 @@ const usability = `[
 func (b *browser) load(action chromedp.Action[chromedp.Void]) int {
 	b.t.Helper()
 	response, err := chromedp.RunResponse(b.ctx, action)
-	b.must(err)
+	must.Succeed(b.t, err)
 	if faults := eval[[]string](b, usability); len(faults) > 0 {
 		b.t.Errorf("%s: %q", eval[string](b, "document.title"), faults)
 	}
@@ -144,12 +138,12 @@ func (b *browser) press(selector string) int {
 
 func (b *browser) tick(selector string) {
 	b.t.Helper()
-	b.must(chromedp.Do(b.ctx, chromedp.Click(b.find(selector))))
+	must.Succeed(b.t, chromedp.Do(b.ctx, chromedp.Click(b.find(selector))))
 }
 
 func (b *browser) write(selector, text string) {
 	b.t.Helper()
-	b.must(chromedp.Do(b.ctx, chromedp.SendKeys(b.find(selector), text)))
+	must.Succeed(b.t, chromedp.Do(b.ctx, chromedp.SendKeys(b.find(selector), text)))
 }
 
 func (b *browser) sees(selector string, texts ...string) {

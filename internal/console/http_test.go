@@ -28,6 +28,7 @@ import (
 	"github.com/payonce/payonce/internal/sidecar/sidecartest"
 	"github.com/payonce/payonce/internal/standin"
 	"github.com/payonce/payonce/internal/testenv"
+	"github.com/payonce/payonce/internal/testenv/must"
 )
 
 // A visitor is a session without a browser, which can send any form.
@@ -46,10 +47,10 @@ var csrfField = regexp.MustCompile(`name="csrf" value="(\w+)"`)
 
 func (v *visitor) read(resp *http.Response, err error) (status int, body string) {
 	v.t.Helper()
-	must(v.t, err)
+	must.Succeed(v.t, err)
 	defer resp.Body.Close() //nolint:errcheck // It was only read.
 	data, err := io.ReadAll(resp.Body)
-	must(v.t, err)
+	must.Succeed(v.t, err)
 	if found := csrfField.FindSubmatch(data); found != nil && v.base == "" {
 		v.base, v.csrf = strings.TrimSuffix(resp.Request.URL.String(), "/"), string(found[1])
 	}
@@ -70,7 +71,7 @@ func (v *visitor) want(path, form string, status int, texts ...string) string {
 	if form != "" {
 		req, err = http.NewRequest(http.MethodPost, v.base+path, strings.NewReader(form+"&csrf="+v.csrf))
 	}
-	must(v.t, err)
+	must.Succeed(v.t, err)
 	req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	got, body := v.read(v.client.Do(req))
 	if got != status {
@@ -82,13 +83,6 @@ func (v *visitor) want(path, form string, status int, texts ...string) string {
 		}
 	}
 	return body
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func wantCode(t *testing.T, err error, code desk.Code) {
@@ -103,7 +97,7 @@ func TestAViewerCannotActByAnyForm(t *testing.T) {
 	s := sidecartest.Start(t, setup)
 	s.Pay(payment{ID: "inv-1", Key: "k", Amount: 600000}).Want(403, payout.ReasonApprovalRequired)
 	seen, err := s.Admin.Show(t.Context(), desk.Ref{ID: "inv-1"}, false)
-	must(t, err)
+	must.Succeed(t, err)
 	before := len(s.Receipts())
 	issuer.SignsIn(logintest.Person("audit@example.com", "viewers"))
 	v := newVisitor(t)
@@ -137,7 +131,7 @@ func TestTheAdminAPIOverTheNetwork(t *testing.T) {
 	s := sidecartest.Start(t, setup)
 	as := func(token string) *admin.Client {
 		client, err := admin.NewRemoteClient(s.Config.Console.URL, token)
-		must(t, err)
+		must.Succeed(t, err)
 		return client
 	}
 	viewer, operator := as(issuer.Token(logintest.Person("audit@example.com", "viewers"))), as(issuer.Token(logintest.Person("ops@example.com", "operators")))
@@ -148,7 +142,7 @@ func TestTheAdminAPIOverTheNetwork(t *testing.T) {
 	_, err = operator.ConsoleLink(t.Context())
 	wantCode(t, err, desk.Forbidden)
 	_, err = operator.Halt(t.Context(), desk.Scope{}, "x")
-	must(t, err)
+	must.Succeed(t, err)
 	if halts, err := viewer.Halts(t.Context()); err != nil || len(halts) != 1 || halts[0].Actor != "ops@example.com" {
 		t.Fatalf("got %+v, error %v", halts, err)
 	}
@@ -189,7 +183,7 @@ func TestTheChartCountsEverySidecarAndTheArchive(t *testing.T) {
 		size, _ := s.Sidecar.Archive().Size(t.Context())
 		return size >= 4
 	})
-	must(t, s.Ledger.Trim(t.Context(), 3))
+	must.Succeed(t, s.Ledger.Trim(t.Context(), 3))
 	gate.Pay(payment{ID: "inv-3", Key: "3"}).Want(200, payout.ReasonNew)
 	v := newVisitor(t).enter(linkTo(t, s))
 	v.want("/decisions?span=24h", "", 200, "Sent <b>3</b>")
@@ -202,15 +196,15 @@ func TestTheChartCountsEverySidecarAndTheArchive(t *testing.T) {
 
 func TestAReceiptThatDoesNotVerifyIsNotTold(t *testing.T) {
 	others := t.TempDir()
-	must(t, keyring.Init(others))
+	must.Succeed(t, keyring.Init(others))
 	s := sidecartest.Start(t, sidecartest.Setup{})
 	s.Pay(payment{ID: "inv-1", Key: "k"}).Want(200, payout.ReasonNew)
 	v := newVisitor(t).enter(linkTo(t, s))
 	v.want("/payout?id=inv-1", "", 200, "2 receipts verified", "let through")
 
 	own, err := os.ReadFile(s.Config.PublicKeys)
-	must(t, err)
-	must(t, os.Rename(filepath.Join(others, keyring.PublicFile), s.Config.PublicKeys))
+	must.Succeed(t, err)
+	must.Succeed(t, os.Rename(filepath.Join(others, keyring.PublicFile), s.Config.PublicKeys))
 	defer s.WriteFile("keys/"+keyring.PublicFile, string(own))
 	if page := v.want("/payout?id=inv-1", "", 200, "2 receipts not verified"); strings.Contains(page, "let through") {
 		t.Fatal("the page tells what an unverified receipt claims")
@@ -221,9 +215,9 @@ func TestItServesTLS(t *testing.T) {
 	lender := httptest.NewTLSServer(http.NotFoundHandler()) // of a certificate for 127.0.0.1
 	defer lender.Close()
 	key, err := x509.MarshalPKCS8PrivateKey(lender.TLS.Certificates[0].PrivateKey)
-	must(t, err)
+	must.Succeed(t, err)
 	file := filepath.Join(t.TempDir(), "pair.pem")
-	must(t, os.WriteFile(file, append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw}),
+	must.Succeed(t, os.WriteFile(file, append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw}),
 		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...), 0o600))
 	s := sidecartest.Start(t, sidecartest.Setup{Config: func(cfg *config.Config) { cfg.Console.TLS = config.ServerTLS{CertFile: file, KeyFile: file} }})
 

@@ -20,6 +20,7 @@ import (
 	"github.com/payonce/payonce/internal/sidecar/sidecartest"
 	"github.com/payonce/payonce/internal/standin"
 	"github.com/payonce/payonce/internal/testenv"
+	"github.com/payonce/payonce/internal/testenv/must"
 )
 
 type payment = sidecartest.Payment
@@ -261,14 +262,14 @@ func aDuplicate(t *testing.T, b *browser) {
 	s.Pay(payment{ID: "inv-1", Key: "k"}).Want(200, payout.ReasonNew)
 	s.Bank.Pay("inv-1", 12500, "USD", "acct_inv-1")
 	var statement strings.Builder
-	b.must(s.Bank.WriteStatement(&statement))
+	must.Succeed(b.t, s.Bank.WriteStatement(&statement))
 	s.WriteFile("statement.csv", statement.String())
 	s.WriteFile("letter.csv", "Dear customer\n")
 	b.enter(linkTo(t, s))
 	b.press(`nav a[href$="/counts"]`)
 	b.sees("main", "Not counted yet")
 	upload := func(name string) {
-		b.must(chromedp.Do(b.ctx, chromedp.SetUploadFiles(b.find("[type=file]"), []string{filepath.Join(s.Dir, name)})))
+		must.Succeed(b.t, chromedp.Do(b.ctx, chromedp.SetUploadFiles(b.find("[type=file]"), []string{filepath.Join(s.Dir, name)})))
 	}
 	upload("letter.csv")
 	b.press("#count button")
@@ -292,7 +293,7 @@ func aDuplicate(t *testing.T, b *browser) {
 func theSample(t *testing.T, b *browser) {
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
-	b.must(demo.Console(ctx, func(sample demo.Sample) error {
+	must.Succeed(b.t, demo.Console(ctx, func(sample demo.Sample) error {
 		defer stop()
 		b.visit(sample.Link)
 		b.shoot("signin")
@@ -319,7 +320,7 @@ func (b *browser) shoot(name string) {
 	b.t.Helper()
 	if dir := os.Getenv("SCREENSHOTS"); dir != "" {
 		png, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
-		b.must(err)
-		b.must(os.WriteFile(filepath.Join(dir, name+".png"), png, 0o600))
+		must.Succeed(b.t, err)
+		must.Succeed(b.t, os.WriteFile(filepath.Join(dir, name+".png"), png, 0o600))
 	}
 }

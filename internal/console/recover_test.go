@@ -14,6 +14,7 @@ import (
 	"github.com/payonce/payonce/internal/standin"
 	"github.com/payonce/payonce/internal/standin/paypal"
 	"github.com/payonce/payonce/internal/testenv"
+	"github.com/payonce/payonce/internal/testenv/must"
 	"github.com/payonce/payonce/receipts"
 )
 
@@ -42,7 +43,7 @@ func TestALostReversalIsNotCalledNoChange(t *testing.T) {
 	s.Pay(payment{ID: "inv-1", Key: "k"}).Want(200, payout.ReasonNew)
 	s.Bank.Pay("inv-1", 12500, "USD", "acct_inv-1")
 	_, err := s.Admin.Check(t.Context(), desk.Ref{ID: "inv-1"})
-	must(t, err)
+	must.Succeed(t, err)
 	v := newVisitor(t).enter(linkTo(t, s))
 	v.reverse(desk.StepRequested, 400, "Nothing was changed", "needs an owner")
 	s.Bank.Inject(standin.LoseReply)
@@ -54,7 +55,7 @@ func TestALostReversalIsNotCalledNoChange(t *testing.T) {
 	_, err = s.Admin.Reverse(t.Context(), desk.Reversal{
 		Ref: desk.Ref{ID: "inv-1"}, Reference: payout.OwnPayment, Step: desk.StepRequested, Owner: "finance-oncall", Reason: "Not owed",
 	})
-	must(t, err)
+	must.Succeed(t, err)
 	v.reverse(desk.StepAbandoned, 200)
 	v.want("/", "", 200, "All clear")
 	s.WantState("inv-1", payout.Paid)
@@ -66,9 +67,9 @@ func TestAnAlarmWithNoReferenceCanBeEnded(t *testing.T) {
 	s.Pay(payment{ID: "inv-1", Key: "k0"})
 	s.Pay(payment{ID: "inv-1", Key: "k1"}).Want(200, payout.ReasonReissue)
 	keys, err := keyring.Open(s.Config.SigningKey)
-	must(t, err)
+	must.Succeed(t, err)
 	lock := payout.LockOf("payout", "inv-1", false)
-	must(t, book.New(s.Ledger, "default", keys.Signer).Update(t.Context(), func(tx *book.Tx) error {
+	must.Succeed(t, book.New(s.Ledger, "default", keys.Signer).Update(t.Context(), func(tx *book.Tx) error {
 		tx.FetchPayouts(lock)
 		r := tx.Payout(lock, "inv-1")
 		r.Conclude(payout.Outcome{Result: payout.Answered, Item: &payout.Item{Status: payout.StatusPending}}, payout.Terms{}, tx.Now)

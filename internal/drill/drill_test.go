@@ -17,6 +17,7 @@ import (
 	"github.com/payonce/payonce/internal/setup"
 	"github.com/payonce/payonce/internal/sidecar"
 	"github.com/payonce/payonce/internal/testenv"
+	"github.com/payonce/payonce/internal/testenv/must"
 )
 
 // A site is a fresh set-up with some changes.
@@ -24,16 +25,6 @@ type site struct {
 	policy  string // replaces the starter
 	profile string // replaces the test bank's; a built-in's name, or a file's text
 	yaml    string // continues payonce.yaml, which ends inside the provider
-}
-
-func must[T any](t *testing.T) func(T, error) T {
-	return func(v T, err error) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return v
-	}
 }
 
 func write(t *testing.T, path, content string) {
@@ -46,8 +37,8 @@ func write(t *testing.T, path, content string) {
 func (s site) load(t *testing.T) *config.Config {
 	t.Helper()
 	dir := testenv.ShortTempDir(t)
-	cfg := must[*config.Config](t)(setup.Init(dir, setup.Options{Listen: "127.0.0.1:0", Metrics: "127.0.0.1:0"}))
-	source := string(must[[]byte](t)(os.ReadFile(cfg.Path))) + s.yaml
+	cfg := must.Get(setup.Init(dir, setup.Options{Listen: "127.0.0.1:0", Metrics: "127.0.0.1:0"}))
+	source := string(must.Get(os.ReadFile(cfg.Path))) + s.yaml
 	if s.policy != "" {
 		write(t, filepath.Join(dir, "own.rego"), "package payonce\n"+s.policy)
 		source = strings.Replace(source, "policy: policy", "policy: own.rego", 1)
@@ -57,7 +48,7 @@ func (s site) load(t *testing.T) *config.Config {
 	} else if s.profile != "" {
 		source = strings.Replace(source, "profile: bank.yaml", "profile: "+s.profile, 1)
 	}
-	return must[*config.Config](t)(config.Parse(cfg.Path, []byte(source)))
+	return must.Get(config.Parse(cfg.Path, []byte(source)))
 }
 
 func printed(t *testing.T, r *Report) string {
@@ -72,7 +63,7 @@ func printed(t *testing.T, r *Report) string {
 // drillPaths runs only the named paths, which keeps the many weak set-ups quick.
 func drillPaths(t *testing.T, cfg *config.Config, ids ...string) *Report {
 	t.Helper()
-	s := must[*subject](t)(newSubject(cfg, cfg.Providers["bank"]))
+	s := must.Get(newSubject(cfg, cfg.Providers["bank"]))
 	r := &Report{Providers: []*Provider{s.describe()}}
 	for _, p := range paths(&cfg.Drill.Paths) {
 		if len(ids) > 0 && !slices.Contains(ids, p.id) {
@@ -106,11 +97,11 @@ const allTested = "2 2 2 2 2 2"
 func TestAFreshSetUpPassesBesideItsServe(t *testing.T) {
 	t.Parallel()
 	cfg := site{}.load(t)
-	serve := must[*sidecar.Sidecar](t)(sidecar.Start(t.Context(), cfg, sidecar.Options{Log: slog.New(slog.DiscardHandler)}))
+	serve := must.Get(sidecar.Start(t.Context(), cfg, sidecar.Options{Log: slog.New(slog.DiscardHandler)}))
 	defer serve.Shutdown(t.Context()) //nolint:errcheck // The folder goes anyway.
-	keys := must[[]byte](t)(os.ReadFile(cfg.PublicKeys))
+	keys := must.Get(os.ReadFile(cfg.PublicKeys))
 
-	r := must[*Report](t)(Run(t.Context(), cfg, ""))
+	r := must.Get(Run(t.Context(), cfg, ""))
 	want(t, r, allTested, "the test bank", "12 of 12", "payonce probe --provider bank")
 	for _, p := range r.Providers[0].Paths {
 		for _, trial := range p.Trials {
@@ -119,13 +110,13 @@ func TestAFreshSetUpPassesBesideItsServe(t *testing.T) {
 			}
 		}
 	}
-	if !bytes.Equal(keys, must[[]byte](t)(os.ReadFile(cfg.PublicKeys))) {
+	if !bytes.Equal(keys, must.Get(os.ReadFile(cfg.PublicKeys))) {
 		t.Error("the drill changed the real key set")
 	}
 }
 
 func TestNothingConfiguredIsContactedOrRead(t *testing.T) {
-	listener := must[net.Listener](t)(net.Listen("tcp", "127.0.0.1:0"))
+	listener := must.Get(net.Listen("tcp", "127.0.0.1:0"))
 	defer listener.Close() //nolint:errcheck // It only counted.
 	var contacts atomic.Int64
 	go func() {
@@ -138,7 +129,7 @@ func TestNothingConfiguredIsContactedOrRead(t *testing.T) {
 	t.Setenv("OTEL_EXPORTER_OTLP_ENDPOINT", "http://"+addr)
 	write(t, filepath.Join(dir, "own.rego"), "package payonce\nallow := true\nescalate contains \"lookalike\" if input.payout.lookalikes > 0")
 	// None of the files exists, so reading one would fail the drill.
-	cfg := must[*config.Config](t)(config.Parse(filepath.Join(dir, "payonce.yaml"), fmt.Appendf(nil, `
+	cfg := must.Get(config.Parse(filepath.Join(dir, "payonce.yaml"), fmt.Appendf(nil, `
 agent: treasury-agent
 door: envoy
 policy: own.rego
@@ -154,8 +145,8 @@ providers:
 	scratch := testenv.ShortTempDir(t)
 	t.Setenv("TMPDIR", scratch)
 
-	want(t, must[*Report](t)(Run(t.Context(), cfg, "")), allTested, "the stripe stand-in")
-	beside, left := must[[]os.DirEntry](t)(os.ReadDir(dir)), must[[]os.DirEntry](t)(os.ReadDir(scratch))
+	want(t, must.Get(Run(t.Context(), cfg, "")), allTested, "the stripe stand-in")
+	beside, left := must.Get(os.ReadDir(dir)), must.Get(os.ReadDir(scratch))
 	if contacts.Load() != 0 || len(beside) != 1 || len(left) != 0 {
 		t.Errorf("%d connections to what is configured; beside the config: %v; left behind: %v", contacts.Load(), beside, left)
 	}
@@ -245,7 +236,7 @@ func TestWeakSetUpsScoreLow(t *testing.T) {
 		denyAll    = "allow := false"
 		acceptsAny = "    partial: {accept_percent: 1, owner: finance-oncall}\n"
 	)
-	bank, airwallex := setup.BankProfile, string(must[[]byte](t)(profile.Text("airwallex")))
+	bank, airwallex := setup.BankProfile, string(must.Get(profile.Text("airwallex")))
 	for name, tc := range map[string]struct {
 		site
 		paths, scores, says string
@@ -304,7 +295,7 @@ deny contains "<script>no</script>" if true`, yaml: `drill:
   paths:
     replay: {owner: "<img src=x>\e[2J", procedure: "javascript:alert(1)"}
     partial: {owner: finance-oncall, procedure: "https://wiki.example.com/a\"b"}`}.load(t), "replay", "partial")
-	page := string(must[[]byte](t)(r.HTML()))
+	page := string(must.Get(r.HTML()))
 	for _, markup := range []string{"<script", "<img", "<i>", `href="javascript`, `a"b`, "\x1b"} {
 		if strings.Contains(page, markup) {
 			t.Errorf("the page holds %q", markup)

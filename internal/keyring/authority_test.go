@@ -13,24 +13,25 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/payonce/payonce/internal/testenv/must"
 	"github.com/payonce/payonce/receipts"
 )
 
 func newAuthority(t *testing.T) (a *Authority, dir string) {
 	dir = t.TempDir()
-	must(0, Init(dir))
-	return must(OpenAuthority(filepath.Join(dir, RootFile), filepath.Join(dir, PublicFile))), dir
+	must.Get(0, Init(dir))
+	return must.Get(OpenAuthority(filepath.Join(dir, RootFile), filepath.Join(dir, PublicFile))), dir
 }
 
 func signedSet(a *Authority) *receipts.KeySet {
-	return must(receipts.ParseSignedKeySet(must(os.ReadFile(a.publicPath)), a.Fingerprint()))
+	return must.Get(receipts.ParseSignedKeySet(must.Get(os.ReadFile(a.publicPath)), a.Fingerprint()))
 }
 
 func TestRotationFailsNoSignatureAndKeepsRoles(t *testing.T) {
 	a, dir := newAuthority(t)
 	path := filepath.Join(dir, "gate.jwk")
-	first := must(a.Issue(path, []receipts.Role{receipts.RoleGate}, "treasury-agent"))
-	ring := must(Open(path))
+	first := must.Get(a.Issue(path, []receipts.Role{receipts.RoleGate}, "treasury-agent"))
+	ring := must.Get(Open(path))
 	rotated := make(chan struct{})
 	var group sync.WaitGroup
 	group.Go(func() {
@@ -41,7 +42,7 @@ func TestRotationFailsNoSignatureAndKeepsRoles(t *testing.T) {
 			default:
 			}
 			_, reloadErr := ring.Reload()
-			jws := must(ring.Signer().Sign(&receipts.Claims{Type: receipts.TypeDecision, Agent: "treasury-agent"}))
+			jws := must.Get(ring.Signer().Sign(&receipts.Claims{Type: receipts.TypeDecision, Agent: "treasury-agent"}))
 			if _, err := signedSet(a).Verify(jws); err != nil || reloadErr != nil {
 				t.Error(err, reloadErr)
 			}
@@ -49,7 +50,7 @@ func TestRotationFailsNoSignatureAndKeepsRoles(t *testing.T) {
 	})
 	for range 5 {
 		_, _, err := a.Rotate(path)
-		must(0, err)
+		must.Get(0, err)
 	}
 	close(rotated)
 	group.Wait()
@@ -63,16 +64,18 @@ func TestReloadFollowsASwappedSecretAndKeepsTheLastGoodKey(t *testing.T) {
 	_, before := newAuthority(t)
 	_, after := newAuthority(t)
 	mount := filepath.Join(t.TempDir(), "..data")
-	point := func(dir string) { must(0, errors.Join(os.Symlink(dir, mount+"_tmp"), os.Rename(mount+"_tmp", mount))) }
+	point := func(dir string) {
+		must.Get(0, errors.Join(os.Symlink(dir, mount+"_tmp"), os.Rename(mount+"_tmp", mount)))
+	}
 	point(before)
-	ring := must(Open(filepath.Join(mount, SigningFile)))
+	ring := must.Get(Open(filepath.Join(mount, SigningFile)))
 	old := ring.Signer().KeyID()
 	point(t.TempDir())
 	if changed, err := ring.Reload(); changed || err == nil || ring.Signer().KeyID() != old {
 		t.Errorf("with no file: %t, %v", changed, err)
 	}
 	point(after)
-	if !must(ring.Reload()) || must(ring.Reload()) || ring.Signer().KeyID() == old {
+	if !must.Get(ring.Reload()) || must.Get(ring.Reload()) || ring.Signer().KeyID() == old {
 		t.Error("the new key was not picked up exactly once")
 	}
 }
@@ -81,7 +84,7 @@ func TestARevocationOnlyMovesBack(t *testing.T) {
 	a, _ := newAuthority(t)
 	id := signedSet(a).Keys[0].ID
 	for _, step := range [][2]int64{{7, 7}, {9, 7}, {0, 0}} {
-		if got := must(a.Revoke(id, step[0])); got != step[1] || *signedSet(a).Keys[0].RevokedAt != got {
+		if got := must.Get(a.Revoke(id, step[0])); got != step[1] || *signedSet(a).Keys[0].RevokedAt != got {
 			t.Errorf("revoking at %d gives %d", step[0], got)
 		}
 	}
@@ -92,10 +95,10 @@ func TestARevocationOnlyMovesBack(t *testing.T) {
 
 func TestTheRootNeverSignsAnEditedFile(t *testing.T) {
 	a, dir := newAuthority(t)
-	must(a.Revoke(signedSet(a).Keys[0].ID, 3))
-	edited := bytes.Replace(must(os.ReadFile(a.publicPath)), []byte(`"revoked_at_size": 3`), []byte(`"revoked_at_size": 99`), 1)
-	must(0, os.WriteFile(a.publicPath, edited, publicMode))
-	must(a.Issue(filepath.Join(dir, "log.jwk"), []receipts.Role{receipts.RoleLog}, ""))
+	must.Get(a.Revoke(signedSet(a).Keys[0].ID, 3))
+	edited := bytes.Replace(must.Get(os.ReadFile(a.publicPath)), []byte(`"revoked_at_size": 3`), []byte(`"revoked_at_size": 99`), 1)
+	must.Get(0, os.WriteFile(a.publicPath, edited, publicMode))
+	must.Get(a.Issue(filepath.Join(dir, "log.jwk"), []receipts.Role{receipts.RoleLog}, ""))
 	if at := *signedSet(a).Keys[0].RevokedAt; at != 3 {
 		t.Errorf("the revocation moved to %d", at)
 	}
@@ -105,11 +108,11 @@ func TestTheRootNeverSignsAnEditedFile(t *testing.T) {
 }
 
 func TestPrivateKeysAreReadWithCareAndNeverPrinted(t *testing.T) {
-	key, other := must(generate(allRoles, "")), must(generate(allRoles, ""))
+	key, other := must.Get(generate(allRoles, "")), must.Get(generate(allRoles, ""))
 	var jwk, otherJWK privateJWK
-	must(0, errors.Join(json.Unmarshal(key.encode(), &jwk), json.Unmarshal(other.encode(), &otherJWK)))
+	must.Get(0, errors.Join(json.Unmarshal(key.encode(), &jwk), json.Unmarshal(other.encode(), &otherJWK)))
 	stock := fmt.Sprintf("\ufeff{\"kty\":\"OKP\",\"crv\":\"Ed25519\",\"kid\":\"mine\",\"x\":%q,\"d\":%q}\r\n", jwk.X, jwk.D)
-	if got := must(parseKey([]byte(stock))); got.ID != key.ID || !got.Has(receipts.RoleLog) {
+	if got := must.Get(parseKey([]byte(stock))); got.ID != key.ID || !got.Has(receipts.RoleLog) {
 		t.Errorf("a stock JWK reads as %+v", got.Key)
 	}
 	var printed strings.Builder

@@ -7,15 +7,9 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/payonce/payonce/internal/testenv/must"
 	"github.com/payonce/payonce/receipts"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func TestInitMakesKeysThatVerifyAndNeverOverwrites(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "keys")
@@ -26,13 +20,13 @@ func TestInitMakesKeysThatVerifyAndNeverOverwrites(t *testing.T) {
 		t.Errorf("second Init: %v", err)
 	}
 	for _, name := range []string{SigningFile, RootFile} {
-		if mode := must(os.Stat(filepath.Join(dir, name))).Mode().Perm(); mode != 0o600 {
+		if mode := must.Get(os.Stat(filepath.Join(dir, name))).Mode().Perm(); mode != 0o600 {
 			t.Errorf("%s has mode %o", name, mode)
 		}
 	}
-	ring := must(Open(filepath.Join(dir, SigningFile)))
-	set := must(receipts.ParseKeySet(must(os.ReadFile(filepath.Join(dir, PublicFile)))))
-	claims, err := set.Verify(must(ring.Signer().Sign(&receipts.Claims{Type: receipts.TypeDecision, ID: "r1"})))
+	ring := must.Get(Open(filepath.Join(dir, SigningFile)))
+	set := must.Get(receipts.ParseKeySet(must.Get(os.ReadFile(filepath.Join(dir, PublicFile)))))
+	claims, err := set.Verify(must.Get(ring.Signer().Sign(&receipts.Claims{Type: receipts.TypeDecision, ID: "r1"})))
 	if err != nil || claims.ID != "r1" {
 		t.Errorf("Verify: %+v, %v", claims, err)
 	}

@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/payonce/payonce/internal/archive"
-	"github.com/payonce/payonce/internal/archive/archivetest"
 	"github.com/payonce/payonce/internal/book"
 	"github.com/payonce/payonce/internal/keyring"
 	"github.com/payonce/payonce/internal/ledger"
@@ -16,6 +15,7 @@ import (
 	"github.com/payonce/payonce/internal/payout"
 	"github.com/payonce/payonce/internal/setup"
 	"github.com/payonce/payonce/internal/testbank"
+	"github.com/payonce/payonce/internal/testenv/must"
 	"github.com/payonce/payonce/receipts"
 )
 
@@ -25,12 +25,12 @@ func BenchmarkRebuild(b *testing.B) {
 	ctx, server := b.Context(), redistest.Start(b, "--appendfsync", "everysec")
 	bank := httptest.NewServer(testbank.New(testbank.Options{}))
 	defer bank.Close()
-	cfg := archivetest.Must(setup.Init(b.TempDir(), setup.Options{LedgerURL: server.URL, BankURL: bank.URL}))
+	cfg := must.Get(setup.Init(b.TempDir(), setup.Options{LedgerURL: server.URL, BankURL: bank.URL}))
 	cfg.Ledger.Durability = "relaxed"
 	cfg.Ledger.Timeout *= 30
-	opts, keys := archivetest.Must(cfg.Ledger.Options()), archivetest.Must(keyring.Open(cfg.SigningKey))
-	archivetest.Must(ledger.Create(ctx, opts))
-	l := archivetest.Must(ledger.Open(ctx, opts))
+	opts, keys := must.Get(cfg.Ledger.Options()), must.Get(keyring.Open(cfg.SigningKey))
+	must.Get(ledger.Create(ctx, opts))
+	l := must.Get(ledger.Open(ctx, opts))
 	w := &writer{book: book.New(l, cfg.Ledger.Namespace, keys.Signer)}
 	for i := range b.N {
 		if err := w.add(ctx, func(tx *book.Tx) { importPayout(tx, fmt.Sprint("inv-", i)) }); err != nil {
@@ -40,14 +40,14 @@ func BenchmarkRebuild(b *testing.B) {
 	if err := w.flush(ctx); err != nil {
 		b.Fatal(err)
 	}
-	archivetest.Must(archive.NewArchiver(archivetest.Must(cfg.Archive.Open()), archive.Config{Ledger: l, Namespace: cfg.Ledger.Namespace, Keys: keys}).Flush(ctx))
+	must.Get(archive.NewArchiver(must.Get(cfg.Archive.Open()), archive.Config{Ledger: l, Namespace: cfg.Ledger.Namespace, Keys: keys}).Flush(ctx))
 	_ = l.Close()
 	server.Do("FLUSHALL")
 
 	b.ResetTimer()
 	var peak uint64
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	report := archivetest.Must(Run(ctx, cfg, Options{Progress: func(_ string, done, _ int64) {
+	report := must.Get(Run(ctx, cfg, Options{Progress: func(_ string, done, _ int64) {
 		if done%entriesPerPage == 0 {
 			metrics.Read(live)
 			peak = max(peak, live[0].Value.Uint64())

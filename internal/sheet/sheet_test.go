@@ -14,6 +14,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/spf13/pflag"
+
+	"github.com/payonce/payonce/internal/testenv/must"
 )
 
 const header = "id,amount,currency,recipient\n"
@@ -186,26 +188,19 @@ func savedFiles(t testing.TB, folder string) map[string]string {
 	files := map[string]string{}
 	for _, path := range paths {
 		content, err := os.ReadFile(filepath.Clean(path))
-		must(t, err)
+		must.Succeed(t, err)
 		files[filepath.Base(path)] = string(content)
 	}
 	return files
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func open(t testing.TB, content []byte) (f *File, path string) {
 	t.Helper()
 	path = filepath.Join(t.TempDir(), "intents")
-	must(t, os.WriteFile(path, content, 0o600))
+	must.Succeed(t, os.WriteFile(path, content, 0o600))
 	f, err := Open(path, Intents(), Options{})
-	must(t, err)
-	t.Cleanup(func() { must(t, f.Close()) })
+	must.Succeed(t, err)
+	t.Cleanup(func() { must.Succeed(t, f.Close()) })
 	return f, path
 }
 
@@ -232,10 +227,10 @@ func TestABadFileYieldsNoRow(t *testing.T) {
 func TestReadSeesWhatWasChecked(t *testing.T) {
 	f, path := open(t, []byte(header+"a,1,USD,x\n"))
 	_, err := f.Check(t.Context(), nil)
-	must(t, err)
-	must(t, os.WriteFile(path, []byte(header+"b,9,USD,y\n"), 0o600))
+	must.Succeed(t, err)
+	must.Succeed(t, os.WriteFile(path, []byte(header+"b,9,USD,y\n"), 0o600))
 	var got []any
-	must(t, f.Read(t.Context(), func(row Row) error {
+	must.Succeed(t, f.Read(t.Context(), func(row Row) error {
 		got = append(got, row.Number, row.Text("id"), row.Has("currency"), row.Has("kind"))
 		return nil
 	}))
@@ -315,12 +310,12 @@ func FuzzFile(f *testing.F) {
 				continue
 			}
 			if summary, err := file.Check(t.Context(), nil); err == nil {
-				must(t, file.Read(t.Context(), func(Row) error { summary.Rows--; return nil }))
+				must.Succeed(t, file.Read(t.Context(), func(Row) error { summary.Rows--; return nil }))
 				if summary.Rows != 0 {
 					t.Errorf("Check and Read differ by %d rows", summary.Rows)
 				}
 			}
-			must(t, file.Close())
+			must.Succeed(t, file.Close())
 		}
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/payonce/payonce/internal/money"
+	"github.com/payonce/payonce/internal/testenv/must"
 )
 
 func TestAmounts(t *testing.T) {
@@ -85,7 +86,7 @@ func TestExportsHoldNoFormulaAndReadBack(t *testing.T) {
 	columns := []Column{{Name: "id", Type: ID, Required: true}, {Name: "memo"}, amountColumn(), currencyColumn()}
 	formula := regexp.MustCompile(`(^,|^,"|[;\t\n])[ "]*[-=+@]`)
 	if flag.Lookup("rapid.seed").Value.String() == "0" {
-		must(t, flag.Set("rapid.seed", "1"))
+		must.Succeed(t, flag.Set("rapid.seed", "1"))
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		memo := rapid.StringOf(rapid.RuneFrom([]rune("=+-@'\";,\t\n aé"))).Draw(t, "memo")

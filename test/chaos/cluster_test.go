@@ -12,6 +12,7 @@ import (
 	"github.com/payonce/payonce/internal/ledger/redistest"
 	"github.com/payonce/payonce/internal/setup"
 	"github.com/payonce/payonce/internal/testenv"
+	"github.com/payonce/payonce/internal/testenv/must"
 )
 
 const (
@@ -44,7 +45,7 @@ type node struct {
 func startCluster(t *testing.T, acks int) *cluster {
 	c := &cluster{t: t, dir: testenv.ShortTempDir(t), banks: newBanks()}
 	_, err := setup.Init(c.dir, setup.Options{})
-	must(t, err)
+	must.Succeed(t, err)
 	writeFile(t, c.dir, keyed+".yaml", setup.BankProfile)
 	writeFile(t, c.dir, keyless+".yaml", setup.WithoutKeys(setup.BankProfile))
 	c.startRedis()

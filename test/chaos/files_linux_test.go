@@ -10,15 +10,16 @@ import (
 	"github.com/payonce/payonce/internal/bundle"
 	"github.com/payonce/payonce/internal/setup"
 	"github.com/payonce/payonce/internal/testenv"
+	"github.com/payonce/payonce/internal/testenv/must"
 )
 
 func TestFilesPastTheirLimitsAreRefused(t *testing.T) {
 	const header = "id,amount,currency,recipient\n"
 	dir := testenv.ShortTempDir(t)
 	cfg, err := setup.Init(dir, setup.Options{Listen: "127.0.0.1:0", Metrics: "127.0.0.1:0"})
-	must(t, err)
+	must.Succeed(t, err)
 	testenv.Start(t, command(t, dir, "serve")).WaitFor(cfg.Admin.String())
-	must(t, os.CopyFS(dir, os.DirFS(root+"/examples/verifier")))
+	must.Succeed(t, os.CopyFS(dir, os.DirFS(root+"/examples/verifier")))
 	for name, content := range map[string]string{
 		"good.csv": header + "a,1.00,USD,r\n", "huge.csv": header,
 		"row.csv":     header + "a,1.00,USD," + fill(2<<20, "r"),
@@ -28,8 +29,8 @@ func TestFilesPastTheirLimitsAreRefused(t *testing.T) {
 	} {
 		writeFile(t, dir, name, content)
 	}
-	must(t, os.Truncate(filepath.Join(dir, "huge.csv"), 2<<30+1))
-	must(t, os.Truncate(filepath.Join(dir, "bundle", bundle.ReceiptsFile), 1<<30))
+	must.Succeed(t, os.Truncate(filepath.Join(dir, "huge.csv"), 2<<30+1))
+	must.Succeed(t, os.Truncate(filepath.Join(dir, "bundle", bundle.ReceiptsFile), 1<<30))
 
 	for args, want := range map[string]string{
 		"intents import huge.csv":                      "2 GiB",

@@ -11,6 +11,7 @@ import (
 
 	"github.com/payonce/payonce/internal/bundle"
 	"github.com/payonce/payonce/internal/testenv"
+	"github.com/payonce/payonce/internal/testenv/must"
 	"github.com/payonce/payonce/receipts"
 )
 
@@ -53,13 +54,13 @@ func (c *cluster) gather(a *agents) *evidence {
 
 func (e *evidence) readLog(t *testing.T, path string) {
 	file, err := os.Open(path)
-	must(t, err)
+	must.Succeed(t, err)
 	defer func() { _ = file.Close() }()
 	for lines := json.NewDecoder(file); lines.More(); {
 		var line bundle.Line
-		must(t, lines.Decode(&line))
+		must.Succeed(t, lines.Decode(&line))
 		claims, _, err := receipts.Peek(line.Receipt)
-		must(t, err)
+		must.Succeed(t, err)
 		e.logged[sha256.Sum256([]byte(line.Receipt))] = true
 		e.events[string(claims.Type)+"/"+claims.Reason]++
 		if claims.Decision == receipts.Allow && claims.Reason != "replayed" {

@@ -17,6 +17,7 @@ import (
 	"github.com/payonce/payonce/internal/config"
 	"github.com/payonce/payonce/internal/testbank"
 	"github.com/payonce/payonce/internal/testenv"
+	"github.com/payonce/payonce/internal/testenv/must"
 )
 
 // The limits that the manual states.
@@ -165,9 +166,9 @@ func TestCallsPastTheConcurrencyAreRefused(t *testing.T) {
 // open starts a request and leaves its connection to the caller.
 func (s *capped) open(start string) net.Conn {
 	conn, err := net.Dial("tcp", s.door)
-	must(s.t, err)
+	must.Succeed(s.t, err)
 	s.t.Cleanup(func() { _ = conn.Close() })
-	must(s.t, conn.SetDeadline(time.Now().Add(3*time.Minute)))
+	must.Succeed(s.t, conn.SetDeadline(time.Now().Add(3*time.Minute)))
 	_, _ = io.WriteString(conn, start) // a refusal may cut it short
 	return conn
 }
@@ -247,8 +248,8 @@ func TestHugeRepliesToManyCallsAtOnce(t *testing.T) {
 	var bomb bytes.Buffer
 	zipper := gzip.NewWriter(&bomb)
 	_, err := zipper.Write(make([]byte, 2*maxReply))
-	must(t, err)
-	must(t, zipper.Close())
+	must.Succeed(t, err)
+	must.Succeed(t, zipper.Close())
 	for name, rogue := range map[string]http.HandlerFunc{
 		"endless": func(w http.ResponseWriter, _ *http.Request) {
 			for chunk, err := make([]byte, 64<<10), error(nil); err == nil; {
@@ -271,7 +272,7 @@ func TestHugeRepliesToManyCallsAtOnce(t *testing.T) {
 
 func (s *capped) ledgerMiB() int64 {
 	info, err := os.Stat(filepath.Join(s.dir, "data", "ledger.db"))
-	must(s.t, err)
+	must.Succeed(s.t, err)
 	return info.Size() >> 20
 }
 

@@ -9,6 +9,8 @@ import (
 
 	toxiproxy "github.com/Shopify/toxiproxy/v2"
 	"github.com/rs/zerolog"
+
+	"github.com/payonce/payonce/internal/testenv/must"
 )
 
 // A link is one process's way to a group of servers.
@@ -19,7 +21,7 @@ func (l *link) add(t *testing.T, upstream string) string {
 	t.Helper()
 	api := toxiproxy.NewServer(toxiproxy.NewMetricsContainer(nil), zerolog.Nop())
 	proxy := toxiproxy.NewProxy(api, upstream, "127.0.0.1:0", upstream)
-	must(t, proxy.Start())
+	must.Succeed(t, proxy.Start())
 	t.Cleanup(proxy.Stop)
 	*l = append(*l, proxy)
 	return proxy.Listen
@@ -35,11 +37,11 @@ func (l link) spoil(t *testing.T, how string) (mend func()) {
 	t.Helper()
 	for _, proxy := range l {
 		_, err := proxy.Toxics.AddToxicJson(strings.NewReader(fmt.Sprintf(`{"name":"fault","type":"timeout",%s}`, how)))
-		must(t, err)
+		must.Succeed(t, err)
 	}
 	return func() {
 		for _, proxy := range l {
-			must(t, proxy.Toxics.RemoveToxic(t.Context(), "fault"))
+			must.Succeed(t, proxy.Toxics.RemoveToxic(t.Context(), "fault"))
 		}
 	}
 }
@@ -50,7 +52,7 @@ func (l link) spoil(t *testing.T, how string) (mend func()) {
 func translateSentinel(t *testing.T, sentinel string, ports *strings.Replacer) string {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	must.Succeed(t, err)
 	t.Cleanup(func() { _ = listener.Close() })
 	relay := func(client net.Conn) {
 		defer func() { _ = client.Close() }()

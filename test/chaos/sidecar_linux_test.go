@@ -20,6 +20,7 @@ import (
 	"github.com/payonce/payonce/internal/standin"
 	"github.com/payonce/payonce/internal/testbank"
 	"github.com/payonce/payonce/internal/testenv"
+	"github.com/payonce/payonce/internal/testenv/must"
 )
 
 const (
@@ -76,9 +77,9 @@ func startCapped(t *testing.T, door, moreConfig string) *capped {
 	s := &capped{t: t, dir: testenv.ShortTempDir(t), door: address(), batch: address(), bank: testbank.New(testbank.Options{}).Core}
 	s.client = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: 2 * time.Minute}
 	_, err := setup.Init(s.dir, setup.Options{})
-	must(t, err)
+	must.Succeed(t, err)
 	s.paypal, err = testbank.Imitate("paypal", testbank.Options{Token: setup.BankToken})
-	must(t, err)
+	must.Succeed(t, err)
 	bank, paypal := httptest.NewServer(http.HandlerFunc(s.serveBank)), httptest.NewServer(s.paypal)
 	t.Cleanup(bank.Close)
 	t.Cleanup(paypal.Close)
@@ -88,7 +89,7 @@ func startCapped(t *testing.T, door, moreConfig string) *capped {
 	cmd := command(t, s.dir, "serve")
 	cmd.Env = append(os.Environ(), softLimit)
 	process := testenv.Start(t, cmd)
-	must(t, unix.Prlimit(process.Pid(), unix.RLIMIT_DATA, &unix.Rlimit{Cur: hardCap, Max: hardCap}, nil))
+	must.Succeed(t, unix.Prlimit(process.Pid(), unix.RLIMIT_DATA, &unix.Rlimit{Cur: hardCap, Max: hardCap}, nil))
 	if door == config.DoorEnvoy {
 		process.WaitFor("unix:" + filepath.Join(s.dir, "run", "authz.sock"))
 		envoy := testenv.StartEnvoy(t, run(t, s.dir, "envoy", "config"), s.door, s.batch)
@@ -111,10 +112,10 @@ func startCapped(t *testing.T, door, moreConfig string) *capped {
 
 func peakMiB(t *testing.T, pid int) (kib int) {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	must(t, err)
+	must.Succeed(t, err)
 	_, peak, _ := strings.Cut(string(status), "VmHWM:")
 	_, err = fmt.Sscan(peak, &kib)
-	must(t, err)
+	must.Succeed(t, err)
 	return kib >> 10
 }
 

@@ -18,6 +18,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/payonce/payonce/internal/testenv"
+	"github.com/payonce/payonce/internal/testenv/must"
 )
 
 // A cluster is a real API server with no nodes and no controllers.
@@ -34,7 +35,7 @@ const kubeconfig = `{apiVersion: v1, kind: Config, current-context: test,
 
 func write(t *testing.T, content string) string {
 	path := filepath.Join(t.TempDir(), "file.yaml")
-	check(os.WriteFile(path, []byte(content), 0o600))
+	must.Do(os.WriteFile(path, []byte(content), 0o600))
 	return path
 }
 
@@ -46,7 +47,7 @@ func startCluster(t *testing.T) *cluster {
 		"--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer, "--initial-cluster", "default="+peer)).WaitFor(etcd)
 
 	c := &cluster{t: t, url: fmt.Sprint("https://127.0.0.1:", port), token: rand.Text()}
-	key := write(t, string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(must(rsa.GenerateKey(rand.Reader, 2048)))})))
+	key := write(t, string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(must.Get(rsa.GenerateKey(rand.Reader, 2048)))})))
 	testenv.Start(t, exec.Command(program(t, "kube-apiserver"), "--etcd-servers=http://"+etcd, "--cert-dir="+certs,
 		"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", fmt.Sprint("--secure-port=", port),
 		"--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.0.0.0/24",
@@ -66,7 +67,7 @@ func startCluster(t *testing.T) *cluster {
 }
 
 func (c *cluster) do(method, path, body string) (int, http.Header, string) {
-	req := must(http.NewRequest(method, c.url+path, strings.NewReader(body)))
+	req := must.Get(http.NewRequest(method, c.url+path, strings.NewReader(body)))
 	req.Header = http.Header{"Authorization": {"Bearer " + c.token}, "Content-Type": {"application/yaml"}}
 	return exchange(c.client, req)
 }
@@ -105,13 +106,13 @@ func (c *cluster) createPods(objects map[string]*object) (count int) {
 			continue
 		}
 		var pod struct{ Metadata, Spec map[string]any }
-		check(o.template().Decode(&pod))
+		must.Do(o.template().Decode(&pod))
 		pod.Metadata["generateName"] = o.Metadata.Name + "-"
 		for _, claim := range o.Spec.Claims {
 			volumes, _ := pod.Spec["volumes"].([]any)
 			pod.Spec["volumes"] = append(volumes, map[string]any{"name": claim.Metadata.Name, "persistentVolumeClaim": map[string]any{"claimName": "claim"}})
 		}
-		c.create("/api/v1/namespaces/"+cmp.Or(o.Metadata.Namespace, namespace)+"/pods", string(must(yaml.Marshal(pod))))
+		c.create("/api/v1/namespaces/"+cmp.Or(o.Metadata.Namespace, namespace)+"/pods", string(must.Get(yaml.Marshal(pod))))
 		count++
 	}
 	return count
@@ -137,7 +138,7 @@ func TestARestrictedClusterAcceptsTheChartAndInjectedWorkloads(t *testing.T) {
 	injected := parse(inject(t, release, "testdata/workloads.yaml", "--workload", "Deployment/a,StatefulSet/a,Job/a,CronJob/a"))
 	for _, o := range injected {
 		group := map[bool]string{true: "batch", false: "apps"}[strings.HasSuffix(o.Kind, "Job")]
-		c.create(fmt.Sprintf("/apis/%s/v1/namespaces/%s/%ss", group, namespace, strings.ToLower(o.Kind)), string(must(yaml.Marshal(&o.node))))
+		c.create(fmt.Sprintf("/apis/%s/v1/namespaces/%s/%ss", group, namespace, strings.ToLower(o.Kind)), string(must.Get(yaml.Marshal(&o.node))))
 		wantGuarded(t, o)
 	}
 	if pods := c.createPods(injected); pods != 4 {

@@ -15,6 +15,7 @@ import (
 	st "github.com/payonce/payonce/internal/sidecar/sidecartest"
 	"github.com/payonce/payonce/internal/testbank"
 	"github.com/payonce/payonce/internal/testenv"
+	"github.com/payonce/payonce/internal/testenv/must"
 )
 
 func TestAnExistingEnvoyGuardsOneRouteAndLeavesTheRest(t *testing.T) {
@@ -26,7 +27,7 @@ func TestAnExistingEnvoyGuardsOneRouteAndLeavesTheRest(t *testing.T) {
 		Bootstrap: func(string) string {
 			_, port, _ := strings.Cut(cfg.Providers["bank"].Listen.Addr, ":")
 			return strings.NewReplacer("10000", port, "/run/payonce", filepath.Dir(cfg.Envoy.GRPC.Addr)).
-				Replace(string(must(os.ReadFile(root + "/deploy/envoy/existing.yaml"))))
+				Replace(string(must.Get(os.ReadFile(root + "/deploy/envoy/existing.yaml"))))
 		},
 	})
 	s.Bank.Inject(testbank.LoseReply)
@@ -39,7 +40,7 @@ func TestAnExistingEnvoyGuardsOneRouteAndLeavesTheRest(t *testing.T) {
 		{"bank.internal", "k2", "outcome_unknown", http.StatusForbidden},
 		{"bank.internal", "k1", "same_key_retry", http.StatusOK},
 	} {
-		req := must(http.NewRequest(http.MethodPost, s.URL("")+"/v1/payouts", strings.NewReader(st.Payment{ID: "inv-1"}.Body())))
+		req := must.Get(http.NewRequest(http.MethodPost, s.URL("")+"/v1/payouts", strings.NewReader(st.Payment{ID: "inv-1"}.Body())))
 		req.Host, req.Header = step.host, http.Header{"Idempotency-Key": {step.key}, "Content-Type": {"application/json"}}
 		if status, header, body := exchange(client, req); status != step.status || header.Get("Payonce-Reason") != step.reason {
 			t.Errorf("%+v: got %d %s", step, status, body)
@@ -53,7 +54,7 @@ func TestTheComposeExamplePaysOnce(t *testing.T) {
 	var compose struct {
 		Services map[string]struct{ Entrypoint, Command []string }
 	}
-	check(yaml.Unmarshal(must(os.ReadFile(root+"/examples/compose/compose.yaml")), &compose))
+	must.Do(yaml.Unmarshal(must.Get(os.ReadFile(root+"/examples/compose/compose.yaml")), &compose))
 	dir, ports := testenv.ShortTempDir(t), freePorts(t, "6379", "9000", "8481")
 	pairs := []string{"/var/lib/payonce", dir, "$$", "$"}
 	for host, port := range map[string]string{"redis": "6379", "bank": "9000", "payonce": "8481"} {
@@ -71,8 +72,8 @@ func TestTheComposeExamplePaysOnce(t *testing.T) {
 	payonce := func(service string) *exec.Cmd {
 		return command(append([]string{"payonce"}, compose.Services[service].Command...)...)
 	}
-	settings := local(string(must(os.ReadFile(root+"/examples/compose/payonce.yaml")))) + "metrics: 127.0.0.1:0\n"
-	check(os.WriteFile(filepath.Join(dir, "payonce.yaml"), []byte(settings), 0o600))
+	settings := local(string(must.Get(os.ReadFile(root+"/examples/compose/payonce.yaml")))) + "metrics: 127.0.0.1:0\n"
+	must.Do(os.WriteFile(filepath.Join(dir, "payonce.yaml"), []byte(settings), 0o600))
 
 	output(t, payonce("setup"))
 	testenv.Start(t, command(append(compose.Services["redis"].Command, "--bind", "127.0.0.1", "--port", ports["6379"])...)).WaitFor(local("redis:6379"))

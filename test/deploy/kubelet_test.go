@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/internal/testenv"
+	"github.com/payonce/payonce/internal/testenv/must"
 )
 
 // A node stands in for a kubelet. It runs each container's own command as a
@@ -103,7 +104,7 @@ func (p *pod) await(c container, process *testenv.Process, probes ...probe) {
 		if probe.HTTP.Port != "" {
 			process.WaitFor("127.0.0.1:" + p.ports[probe.HTTP.Port])
 			testenv.Eventually(p.t, c.Name+" to pass "+probe.HTTP.Path, func() bool {
-				status, _ := call(must(http.NewRequest(http.MethodGet, p.url(probe.HTTP.Port)+probe.HTTP.Path, nil)))
+				status, _ := call(must.Get(http.NewRequest(http.MethodGet, p.url(probe.HTTP.Port)+probe.HTTP.Path, nil)))
 				return status == http.StatusOK
 			})
 		}
@@ -179,7 +180,7 @@ func (p *pod) command(c container, argv ...string) *exec.Cmd {
 
 // mount makes a container's files, or brings them up to date.
 func (p *pod) mount(c container) {
-	check(os.MkdirAll(filepath.Join(p.dir, c.Name), 0o700))
+	must.Do(os.MkdirAll(filepath.Join(p.dir, c.Name), 0o700))
 	for _, m := range c.Mounts {
 		var v volume
 		if i := slices.IndexFunc(p.template.Spec.Volumes, func(v volume) bool { return v.Name == m.Name }); i >= 0 {
@@ -208,8 +209,8 @@ func (p *pod) mount(c container) {
 }
 
 func share(dir, source string) {
-	check(os.MkdirAll(source, 0o700))
-	check(os.MkdirAll(filepath.Dir(dir), 0o700))
+	must.Do(os.MkdirAll(source, 0o700))
+	must.Do(os.MkdirAll(filepath.Dir(dir), 0o700))
 	link(source, dir)
 }
 
@@ -217,9 +218,9 @@ func share(dir, source string) {
 func project(dir string, files map[string]string) {
 	const defaultMode = 0o644
 	version := ".." + rand.Text()
-	check(os.MkdirAll(filepath.Join(dir, version), 0o700))
+	must.Do(os.MkdirAll(filepath.Join(dir, version), 0o700))
 	for name, text := range files {
-		check(os.WriteFile(filepath.Join(dir, version, name), []byte(text), defaultMode))
+		must.Do(os.WriteFile(filepath.Join(dir, version, name), []byte(text), defaultMode))
 	}
 	link(version, filepath.Join(dir, "..data"))
 	for name := range files {
@@ -229,8 +230,8 @@ func project(dir string, files map[string]string) {
 
 func link(target, path string) {
 	temp := filepath.Join(filepath.Dir(path), "..tmp")
-	check(os.Symlink(target, temp))
-	check(os.Rename(temp, path))
+	must.Do(os.Symlink(target, temp))
+	must.Do(os.Rename(temp, path))
 }
 
 // The client never reuses a connection, so Go never retries for it.

@@ -4,17 +4,15 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"io/fs"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/payonce/payonce/internal/testenv"
+	"github.com/payonce/payonce/internal/testenv/must"
 )
 
 const (
@@ -27,49 +25,19 @@ const (
 	agentName        = "treasury-agent"
 )
 
-var binDir string
-
 func TestMain(m *testing.M) {
-	binDir = must(os.MkdirTemp("", "payonce"))
-	defer func() { _ = os.RemoveAll(binDir) }()
+	defer testenv.RemoveBuild()
 	m.Run()
 }
-
-var built = sync.OnceValues(func() ([]byte, error) {
-	return exec.Command("go", "build", "-ldflags=-s -w", "-o", binDir, root+"/cmd/payonce").CombinedOutput()
-})
-
-// noteInputs lists the folders that only other programs read. Go's test cache
-// notices a listing, and so does not answer for a chart that has changed.
-var noteInputs = sync.OnceFunc(func() {
-	for _, dir := range []string{"deploy", "examples", "cmd", "internal"} {
-		check(filepath.WalkDir(filepath.Join(root, dir), func(string, fs.DirEntry, error) error { return nil }))
-	}
-})
 
 // program finds what an image would hold.
 func program(t *testing.T, name string) string {
 	t.Helper()
-	noteInputs()
-	if name != "payonce" {
-		return testenv.Tool(t, filepath.Base(name))
+	testenv.DependOn(t, "deploy", "examples")
+	if name == "payonce" {
+		return testenv.Payonce(t)
 	}
-	if out, err := built(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
-	return filepath.Join(binDir, name)
-}
-
-// must is for what fails only if the test's own surroundings do.
-func must[T any](v T, err error) T {
-	check(err)
-	return v
-}
-
-func check(err error) {
-	if err != nil {
-		panic(err)
-	}
+	return testenv.Tool(t, filepath.Base(name))
 }
 
 func output(t *testing.T, cmd *exec.Cmd) string {
@@ -128,7 +96,7 @@ func parse(manifests string) map[string]*object {
 		if errors.Is(err, io.EOF) {
 			return all
 		}
-		check(errors.Join(err, o.node.Decode(o)))
+		must.Do(errors.Join(err, o.node.Decode(o)))
 		if o.Kind != "" {
 			all[o.Kind+"/"+o.Metadata.Name] = o
 		}
@@ -144,7 +112,7 @@ func (o *object) template() *yaml.Node {
 }
 
 func (o *object) pod() (p podTemplate) {
-	check(o.template().Decode(&p))
+	must.Do(o.template().Decode(&p))
 	return p
 }
 

@@ -20,6 +20,7 @@ import (
 	"github.com/payonce/payonce/internal/keyring"
 	st "github.com/payonce/payonce/internal/sidecar/sidecartest"
 	"github.com/payonce/payonce/internal/testenv"
+	"github.com/payonce/payonce/internal/testenv/must"
 	"github.com/payonce/payonce/receipts"
 )
 
@@ -68,14 +69,14 @@ func (tr *trial) createSecrets() {
 	tr.objects["Secret/payonce-redis"] = &object{Data: map[string]string{"password": rand.Text()}}
 	tr.objects["Secret/payonce-bank"] = &object{Data: map[string]string{"token": tr.keyFile("bank.token")}}
 	policy := &object{Data: map[string]string{}}
-	for _, path := range must(filepath.Glob(filepath.Join(tr.setup, "policy", "*"))) {
-		policy.Data[filepath.Base(path)] = string(must(os.ReadFile(path)))
+	for _, path := range must.Get(filepath.Glob(filepath.Join(tr.setup, "policy", "*"))) {
+		policy.Data[filepath.Base(path)] = string(must.Get(os.ReadFile(path)))
 	}
 	tr.objects["ConfigMap/payonce-policy"] = policy
 }
 
 func (tr *trial) keyFile(name string) string {
-	return string(must(os.ReadFile(filepath.Join(tr.setup, "keys", name))))
+	return string(must.Get(os.ReadFile(filepath.Join(tr.setup, "keys", name))))
 }
 
 // issueKey returns the new key's id.
@@ -93,7 +94,7 @@ var recordCommand = regexp.MustCompile(`payonce keys record .*`)
 
 func (tr *trial) steerBank(route, form string) {
 	tr.t.Helper()
-	req := must(http.NewRequest(http.MethodPost, tr.control.url("9000")+"/_bank/"+route, strings.NewReader(form)))
+	req := must.Get(http.NewRequest(http.MethodPost, tr.control.url("9000")+"/_bank/"+route, strings.NewReader(form)))
 	req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	if status, body := call(req); status/100 != 2 {
 		tr.t.Fatalf("the bank's %s: %d %s", route, status, body)
@@ -102,7 +103,7 @@ func (tr *trial) steerBank(route, form string) {
 
 func (tr *trial) wantPayments(id string, want int) {
 	tr.t.Helper()
-	_, body := call(must(http.NewRequest(http.MethodGet, tr.control.url("9000")+"/_bank/payments?reference="+id, nil)))
+	_, body := call(must.Get(http.NewRequest(http.MethodGet, tr.control.url("9000")+"/_bank/payments?reference="+id, nil)))
 	var got struct{ Count int }
 	if err := json.Unmarshal([]byte(body), &got); err != nil || got.Count != want {
 		tr.t.Errorf("the bank's payments for %q: %s, want %d", id, body, want)
@@ -111,13 +112,13 @@ func (tr *trial) wantPayments(id string, want int) {
 
 func (tr *trial) state(id string) string {
 	var shown struct{ State string }
-	check(json.Unmarshal([]byte(tr.control.exec("payonce", "payouts", "show", id, "--json")), &shown))
+	must.Do(json.Unmarshal([]byte(tr.control.exec("payonce", "payouts", "show", id, "--json")), &shown))
 	return shown.State
 }
 
 // pay is an agent that makes a new key for each call.
 func (p *pod) pay(ctx context.Context, id string) (status int, reason, receipt string) {
-	req := must(http.NewRequestWithContext(ctx, http.MethodPost, p.url("8481")+"/v1/payouts", strings.NewReader(st.Payment{ID: id}.Body())))
+	req := must.Get(http.NewRequestWithContext(ctx, http.MethodPost, p.url("8481")+"/v1/payouts", strings.NewReader(st.Payment{ID: id}.Body())))
 	req.Header = http.Header{"Idempotency-Key": {rand.Text()}, "Content-Type": {"application/json"}}
 	status, header, _ := exchange(client, req)
 	return status, header.Get("Payonce-Reason"), header.Get("Payonce-Receipt")
@@ -295,7 +296,7 @@ func TestARollingRestartUnderLoadLeavesNoUnknownAndNoDuplicate(t *testing.T) {
 	for i := range q.made.Load() {
 		tr.wantPayments(fmt.Sprint("load-", i+1), 1)
 	}
-	_, metrics := call(must(http.NewRequest(http.MethodGet, tr.control.url("9464")+"/metrics", nil)))
+	_, metrics := call(must.Get(http.NewRequest(http.MethodGet, tr.control.url("9464")+"/metrics", nil)))
 	for _, state := range []string{"unknown", "needs_reconciliation", "duplicate"} {
 		if !strings.Contains(metrics, `payonce_open_payouts{state="`+state+`"} 0`+"\n") {
 			t.Errorf("control reports payouts in the state %s", state)

@@ -24,6 +24,7 @@ import (
 	"github.com/payonce/payonce/internal/sidecar"
 	st "github.com/payonce/payonce/internal/sidecar/sidecartest"
 	"github.com/payonce/payonce/internal/testenv"
+	"github.com/payonce/payonce/internal/testenv/must"
 )
 
 func noError(t *testing.T, err error) {
@@ -257,7 +258,7 @@ archive:
 	wantExported(t, s, s.Node, 2)
 	testenv.Eventually(t, "the witness", func() bool { return witnessed.Load() == 2 })
 	bucket.Prefix = "team/default"
-	if size, err := archive.New(archivetest.Must(archive.OpenS3(bucket))).Size(t.Context()); size != 2 {
+	if size, err := archive.New(must.Get(archive.OpenS3(bucket))).Size(t.Context()); size != 2 {
 		t.Errorf("the bucket holds %d entries: %v", size, err)
 	}
 }

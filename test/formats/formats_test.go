@@ -19,13 +19,14 @@ import (
 	"github.com/payonce/payonce/internal/rekey"
 	st "github.com/payonce/payonce/internal/sidecar/sidecartest"
 	"github.com/payonce/payonce/internal/testenv"
+	"github.com/payonce/payonce/internal/testenv/must"
 )
 
 func TestStoredDataOfEveryRelease(t *testing.T) {
 	if *release != "" {
 		writeRelease(t, filepath.Join("testdata", *release))
 	}
-	releases := must(filepath.Glob("testdata/*"))
+	releases := must.Get(filepath.Glob("testdata/*"))
 	if len(releases) == 0 {
 		t.Fatal("testdata has no release")
 	}
@@ -59,29 +60,29 @@ func carryOnFrom(t *testing.T, dir string) {
 
 func restore(t *testing.T, from string) *site {
 	s := newSite(t)
-	check(os.CopyFS(s.dir, os.DirFS(from)))
+	must.Do(os.CopyFS(s.dir, os.DirFS(from)))
 	return s
 }
 
 func (s *site) carryOn() {
 	ctx := s.t.Context()
 	s.load()
-	root := must(keyring.OpenAuthority(s.path("keys", keyring.RootFile), s.config.PublicKeys)).Fingerprint()
-	before := must(audit.Verify(ctx, os.DirFS(s.path("bundle")), audit.Options{Root: root, Replay: true}))
+	root := must.Get(keyring.OpenAuthority(s.path("keys", keyring.RootFile), s.config.PublicKeys)).Fingerprint()
+	before := must.Get(audit.Verify(ctx, os.DirFS(s.path("bundle")), audit.Options{Root: root, Replay: true}))
 
 	// Approvals, keys and replies age, so the clock goes on from where it was.
 	s.serve(before.ExportedAt.Add(time.Minute), func() {
 		s.wantStates()
 		s.wantNothingSent()
 		s.wantSent()
-		if refused := must(s.admin.Keys(ctx)).Refused; len(refused) != 1 {
+		if refused := must.Get(s.admin.Keys(ctx)).Refused; len(refused) != 1 {
 			s.t.Errorf("the ledger refuses the keys %v, want one", refused)
 		}
-		must(rekey.Of(s.config).Rotate(ctx, "routine"))
-		check(s.admin.Export(ctx, desk.Export{}, s.path("later"), nil))
+		must.Get(rekey.Of(s.config).Rotate(ctx, "routine"))
+		must.Do(s.admin.Export(ctx, desk.Export{}, s.path("later"), nil))
 	})
 
-	after := must(audit.Verify(ctx, os.DirFS(s.path("later")), audit.Options{Root: root, Replay: true, Since: s.read("bundle", "checkpoint")}))
+	after := must.Get(audit.Verify(ctx, os.DirFS(s.path("later")), audit.Options{Root: root, Replay: true, Since: s.read("bundle", "checkpoint")}))
 	if after.Entries <= before.Entries || before.Replayed == 0 || after.NotReplayed+after.AbsentAttachments+after.Restarts > 0 {
 		s.t.Errorf("the log went from %+v to %+v", before, after)
 	}
@@ -92,7 +93,7 @@ func (s *site) wantStates() {
 		"paid": payout.Paid, "unarchived": payout.Paid, "pending": payout.Pending, "unknown": payout.Unknown, "failed": payout.Failed,
 		"stale": payout.NeedsReconciliation, "reversed": payout.Reversed, "waiting": payout.AwaitingApproval,
 	} {
-		if got := must(s.admin.Show(s.t.Context(), desk.Ref{ID: id}, false)).State; got != want {
+		if got := must.Get(s.admin.Show(s.t.Context(), desk.Ref{ID: id}, false)).State; got != want {
 			s.t.Errorf("payout %q is %s, want %s", id, got, want)
 		}
 	}

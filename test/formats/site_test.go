@@ -22,18 +22,8 @@ import (
 	st "github.com/payonce/payonce/internal/sidecar/sidecartest"
 	"github.com/payonce/payonce/internal/testbank"
 	"github.com/payonce/payonce/internal/testenv"
+	"github.com/payonce/payonce/internal/testenv/must"
 )
-
-func must[T any](v T, err error) T {
-	check(err)
-	return v
-}
-
-func check(err error) {
-	if err != nil {
-		panic(err)
-	}
-}
 
 // A site is a set-up folder that payonce runs in, with a bank that has paid nothing.
 type site struct {
@@ -53,7 +43,7 @@ func (s *site) path(names ...string) string { return filepath.Join(s.dir, filepa
 
 // load reads the folder's own config, and changes only its addresses and its patience.
 func (s *site) load() {
-	s.config = must(config.Load(s.path("payonce.yaml")))
+	s.config = must.Get(config.Load(s.path("payonce.yaml")))
 	s.config.Metrics.Addr = "127.0.0.1:0"
 	s.config.Ledger.Timeout *= 5
 	bank := s.config.Providers["bank"]
@@ -73,11 +63,11 @@ func (l shiftedLedger) Now() time.Time { return l.Ledger.Now().Add(l.by) }
 
 // serve runs payonce while work runs, with the ledger's clock starting at a given time.
 func (s *site) serve(at time.Time, work func()) {
-	running := must(sidecar.Start(s.t.Context(), s.config, sidecar.Options{
+	running := must.Get(sidecar.Start(s.t.Context(), s.config, sidecar.Options{
 		Log:        slog.New(slog.NewTextHandler(s.t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})),
 		WrapLedger: func(l ledger.Ledger) ledger.Ledger { return shiftedLedger{l, time.Until(at)} },
 	}))
-	defer func() { check(running.Shutdown(context.Background())) }()
+	defer func() { must.Do(running.Shutdown(context.Background())) }()
 	work()
 }
 
@@ -85,20 +75,20 @@ func (s *site) serve(at time.Time, work func()) {
 func (s *site) pay(p st.Payment, status int, reason payout.Reason) string {
 	s.t.Helper()
 	url := "http://" + s.config.Providers["bank"].Listen.Addr + "/v1/payouts"
-	req := must(http.NewRequestWithContext(s.t.Context(), http.MethodPost, url, strings.NewReader(p.Body())))
+	req := must.Get(http.NewRequestWithContext(s.t.Context(), http.MethodPost, url, strings.NewReader(p.Body())))
 	req.Header.Set("Content-Type", "application/json")
 	req.Header.Set("Idempotency-Key", cmp.Or(p.Key, p.ID))
 	req.Close = true // Go would repeat a call whose reused connection fails
 	resp, err := http.DefaultClient.Do(req)
-	check(err)
+	must.Do(err)
 	defer func() { _ = resp.Body.Close() }()
-	body := string(must(io.ReadAll(resp.Body)))
+	body := string(must.Get(io.ReadAll(resp.Body)))
 	if got := resp.Header.Get("Payonce-Reason"); resp.StatusCode != status || got != string(reason) {
 		s.t.Errorf("%+v got %d %s, want %d %s: %s", p, resp.StatusCode, got, status, reason, body)
 	}
 	return body
 }
 
-func (s *site) read(names ...string) []byte { return must(os.ReadFile(s.path(names...))) }
+func (s *site) read(names ...string) []byte { return must.Get(os.ReadFile(s.path(names...))) }
 
-func (s *site) write(name string, data []byte) { check(os.WriteFile(s.path(name), data, 0o600)) }
+func (s *site) write(name string, data []byte) { must.Do(os.WriteFile(s.path(name), data, 0o600)) }

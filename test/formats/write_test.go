@@ -22,6 +22,7 @@ import (
 	"github.com/payonce/payonce/internal/setup"
 	st "github.com/payonce/payonce/internal/sidecar/sidecartest"
 	"github.com/payonce/payonce/internal/testbank"
+	"github.com/payonce/payonce/internal/testenv/must"
 )
 
 var release = flag.String("write", "", "add what this code stores to testdata, as this `release`")
@@ -43,12 +44,12 @@ budgets contains {"name": "capped", "limit_minor": 20000, "window": "24h"} if in
 
 // writeRelease writes a set-up for each kind of ledger into a new folder.
 func writeRelease(t *testing.T, into string) {
-	check(os.Mkdir(into, 0o750)) // a release's data is never replaced
+	must.Do(os.Mkdir(into, 0o750)) // a release's data is never replaced
 	for _, kind := range []string{config.LedgerFile, config.LedgerRedis} {
 		s := newSite(t)
-		must(setup.Init(s.dir, setup.Options{}))
-		check(os.RemoveAll(s.path("policy")))
-		check(os.Mkdir(s.path("policy"), 0o750))
+		must.Get(setup.Init(s.dir, setup.Options{}))
+		must.Do(os.RemoveAll(s.path("policy")))
+		must.Do(os.Mkdir(s.path("policy"), 0o750))
 		s.write("policy/payonce.rego", []byte(rules))
 		s.write("bank.yaml", []byte(st.NoLookup(setup.BankProfile)))
 		if kind == config.LedgerRedis {
@@ -56,14 +57,14 @@ func writeRelease(t *testing.T, into string) {
 		}
 		s.load()
 		if s.redis != nil {
-			must(ledger.Create(t.Context(), must(s.config.Ledger.Options())))
+			must.Get(ledger.Create(t.Context(), must.Get(s.config.Ledger.Options())))
 		}
 		s.makeHistory()
 		s.saveLedger()
 		for _, name := range []string{"run", ".gitignore", "keys/.gitignore", "keys/.lock"} {
-			check(os.RemoveAll(s.path(name)))
+			must.Do(os.RemoveAll(s.path(name)))
 		}
-		check(os.CopyFS(filepath.Join(into, kind), os.DirFS(s.dir)))
+		must.Do(os.CopyFS(filepath.Join(into, kind), os.DirFS(s.dir)))
 	}
 }
 
@@ -77,21 +78,21 @@ func (s *site) makeHistory() {
 	s.serve(time.Now(), func() {
 		s.pay(st.Payment{ID: "stale"}, http.StatusForbidden, payout.ReasonNeedsReconciliation)
 		send("paid", testbank.None, http.StatusOK)
-		must(rekey.Of(s.config).Revoke(ctx, must(s.admin.Keys(ctx)).Signing, "retired"))
+		must.Get(rekey.Of(s.config).Revoke(ctx, must.Get(s.admin.Keys(ctx)).Signing, "retired"))
 		send("pending", testbank.Pending, http.StatusOK)
 		send("unknown", testbank.LoseReply, http.StatusBadGateway)
 		send("failed", testbank.Refuse(http.StatusPaymentRequired), http.StatusPaymentRequired)
 		send("reversed", testbank.None, http.StatusOK)
-		must(s.admin.Reverse(ctx, desk.Reversal{Ref: desk.Ref{ID: "reversed"}, Reason: "wrong invoice"}))
+		must.Get(s.admin.Reverse(ctx, desk.Reversal{Ref: desk.Ref{ID: "reversed"}, Reason: "wrong invoice"}))
 		s.pay(st.Payment{ID: "budgeted", Recipient: "acct_capped"}, http.StatusOK, payout.ReasonNew)
 		for _, id := range []string{"waiting", "approved"} {
 			s.pay(st.Payment{ID: id, Amount: large}, http.StatusForbidden, payout.ReasonApprovalRequired)
 		}
-		must(s.admin.Approve(ctx, desk.Answer{Ref: desk.Ref{ID: "approved"}, Reason: "checked"}))
+		must.Get(s.admin.Approve(ctx, desk.Answer{Ref: desk.Ref{ID: "approved"}, Reason: "checked"}))
 		intent := desk.IntentRow{ID: "intended", Amount: money.Amount{Minor: 12500, Currency: "USD"}, Recipient: "acct_intended"}
-		must(s.admin.ImportIntents(ctx, desk.IntentImport{Reason: "payroll"}, func(add func(desk.IntentRow) error) error { return add(intent) }, nil))
-		must(s.admin.Halt(ctx, desk.Scope{Recipient: "acct_halted"}, "incident"))
-		check(s.admin.Export(ctx, desk.Export{}, s.path("bundle"), nil))
+		must.Get(s.admin.ImportIntents(ctx, desk.IntentImport{Reason: "payroll"}, func(add func(desk.IntentRow) error) error { return add(intent) }, nil))
+		must.Get(s.admin.Halt(ctx, desk.Scope{Recipient: "acct_halted"}, "incident"))
+		must.Do(s.admin.Export(ctx, desk.Export{}, s.path("bundle"), nil))
 	})
 	// A gate does not archive, so these entries stay in the ledger's own form.
 	s.config.Role = config.RoleGate
@@ -119,19 +120,19 @@ func (s *site) saveLedger() {
 
 func (s *site) redisCommands() (commands [][]string) {
 	ctx, client := s.t.Context(), s.redis.Client
-	for _, key := range slices.Sorted(slices.Values(must(client.Keys(ctx, "*").Result()))) {
-		switch kind := must(client.Type(ctx, key).Result()); kind {
+	for _, key := range slices.Sorted(slices.Values(must.Get(client.Keys(ctx, "*").Result()))) {
+		switch kind := must.Get(client.Type(ctx, key).Result()); kind {
 		case "hash":
-			fields := must(client.HGetAll(ctx, key).Result())
+			fields := must.Get(client.HGetAll(ctx, key).Result())
 			for _, name := range slices.Sorted(maps.Keys(fields)) {
 				commands = append(commands, []string{"HSET", key, name, fields[name]})
 			}
 		case "list":
-			for _, item := range must(client.LRange(ctx, key, 0, -1).Result()) {
+			for _, item := range must.Get(client.LRange(ctx, key, 0, -1).Result()) {
 				commands = append(commands, []string{"RPUSH", key, item})
 			}
 		case "zset":
-			for _, z := range must(client.ZRangeWithScores(ctx, key, 0, -1).Result()) {
+			for _, z := range must.Get(client.ZRangeWithScores(ctx, key, 0, -1).Result()) {
 				commands = append(commands, []string{"ZADD", key, fmt.Sprintf("%.0f", z.Score), fmt.Sprint(z.Member)})
 			}
 		default:

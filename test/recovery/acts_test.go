@@ -19,6 +19,7 @@ import (
 	"github.com/payonce/payonce/internal/sidecar/sidecartest"
 	"github.com/payonce/payonce/internal/testbank"
 	"github.com/payonce/payonce/internal/testenv"
+	"github.com/payonce/payonce/internal/testenv/must"
 	"github.com/payonce/payonce/receipts"
 )
 
@@ -37,7 +38,7 @@ func TestAnOldFileWritesOffNothingAfterARebuild(t *testing.T) {
 		w.Clock.Advance(time.Hour)
 		testenv.Eventually(t, "the quiet period to end", func() bool {
 			clearing, err := w.Admin.ResolveAll(t.Context(), []desk.Row{row}, false)
-			must(t, err)
+			must.Succeed(t, err)
 			result = clearing.Rows[0]
 			return !strings.Contains(result.Message, "quiet period")
 		})
@@ -66,22 +67,22 @@ func TestOnlyAResolutionComesBackAsAPersonsWord(t *testing.T) {
 	w.pay("erased")
 	w.Pay(large).Want(http.StatusForbidden, payout.ReasonApprovalRequired)
 	_, err := w.Admin.Approve(ctx, desk.Answer{Ref: desk.Ref{ID: "voided"}, Reason: "yes"})
-	must(t, err)
+	must.Succeed(t, err)
 	_, leaked, err := receipts.Peek(w.Pay(payment("signed")).Receipt)
-	must(t, err)
+	must.Succeed(t, err)
 	_, err = rekey.Of(w.Config).Revoke(ctx, leaked, "exposed")
-	must(t, err)
+	must.Succeed(t, err)
 	erased, err := w.Admin.Erase(ctx, desk.Erasure{Recipient: "acct_erased", Reason: "on request"})
 	if err != nil || erased.Records != 1 {
 		t.Fatalf("got %+v, %v", erased, err)
 	}
 	old := reconcile.Row{Reference: "po_old", ID: "imported", Amount: money.Amount{Minor: 5, Currency: "USD"}, Recipient: "acct_old", Status: "paid", Date: time.Now().Add(-time.Hour)}
 	_, err = w.Admin.ImportPayouts(ctx, desk.PayoutImport{Provider: "bank", Reason: "roll-out"}, func(visit func(reconcile.Row) error) error { return visit(old) }, nil)
-	must(t, err)
+	must.Succeed(t, err)
 	imported, err := w.book().Payouts(ctx, "payout/imported")
-	must(t, err)
+	must.Succeed(t, err)
 	keysBefore, err := w.Admin.Keys(ctx)
-	must(t, err)
+	must.Succeed(t, err)
 
 	w.flushAndRebuild()
 	after := w.records()
@@ -106,7 +107,7 @@ func TestAWiseTransferIsStillTiedToItsPayout(t *testing.T) {
 	post := func(path, body string, headers ...string) (*sidecartest.Answer, string) {
 		var reply struct{ ID json.RawMessage }
 		a := w.Do(t.Context(), http.MethodPost, path, body, headers...).Want(http.StatusOK, payout.ReasonNew)
-		must(t, json.Unmarshal([]byte(a.Body), &reply))
+		must.Succeed(t, json.Unmarshal([]byte(a.Body), &reply))
 		return a, string(reply.ID)
 	}
 	_, quote := post("/v3/profiles/7/quotes", `{"sourceCurrency":"GBP","targetCurrency":"USD","targetAmount":12.5}`)

@@ -16,11 +16,12 @@ import (
 	"github.com/payonce/payonce/internal/sidecar/sidecartest"
 	"github.com/payonce/payonce/internal/standin"
 	"github.com/payonce/payonce/internal/testbank"
+	"github.com/payonce/payonce/internal/testenv/must"
 )
 
 func imitating(t *testing.T, name string) (*world, *standin.Core) {
 	provider, err := testbank.Imitate(name, testbank.Options{Token: setup.BankToken})
-	must(t, err)
+	must.Succeed(t, err)
 	provider.IgnoreKeys(true)
 	return start(t, sidecartest.Setup{Redis: true, Destination: provider, Config: func(cfg *config.Config) {
 		p := cfg.Providers["bank"]
@@ -45,7 +46,7 @@ func TestStripesListingsCloseTheGapForEachAccount(t *testing.T) {
 	}
 	w.awaitReady()
 	_, err := w.Admin.Resume(t.Context(), desk.Scope{Provider: "bank"}, "no captures were made")
-	must(t, err)
+	must.Succeed(t, err)
 	for _, id := range []string{"first", "in-the-gap"} {
 		if transfer(id, "fresh-"+id); stripe.Payments(id) != 1 {
 			t.Errorf("%s was paid %d times", id, stripe.Payments(id))
@@ -71,7 +72,7 @@ func TestABatchComesBackWhole(t *testing.T) {
 		t.Errorf("got %+v, want %+v", after, before)
 	}
 	_, err := w.Admin.Resume(t.Context(), desk.Scope{Provider: "bank"}, "reconciled")
-	must(t, err)
+	must.Succeed(t, err)
 	batch("two", "b", "c")
 	if reason := batch("one", "d", "e").Reason; reason != string(payout.ReasonKeyReused) || paypal.Total() != 2 {
 		t.Errorf("got %s, and %d payments", reason, paypal.Total())

@@ -23,6 +23,7 @@ import (
 	"github.com/payonce/payonce/internal/sidecar/sidecartest"
 	"github.com/payonce/payonce/internal/testbank"
 	"github.com/payonce/payonce/internal/testenv"
+	"github.com/payonce/payonce/internal/testenv/must"
 	"github.com/payonce/payonce/receipts"
 )
 
@@ -36,7 +37,7 @@ func (w *world) book() *book.Book { return book.New(w.Ledger, "default", nil) }
 // records returns the payouts without the times and ids that no receipt holds.
 func (w *world) records() map[string]payout.Record {
 	all := map[string]payout.Record{}
-	must(w.t, w.book().EachPayout(w.t.Context(), func(s book.Stored) error {
+	must.Succeed(w.t, w.book().EachPayout(w.t.Context(), func(s book.Stored) error {
 		if s.Since, s.Created = 0, 0; s.Request != nil {
 			s.Request.At = 0
 		}
@@ -70,11 +71,11 @@ func TestEveryKindOfRecordComesBack(t *testing.T) {
 	_, haltErr := w.Admin.Halt(ctx, desk.Scope{Recipient: "acct_halted"}, "fraud")
 	_, liftedErr := w.Admin.Halt(ctx, desk.Scope{}, "for a moment")
 	_, resumeErr := w.Admin.Resume(ctx, desk.Scope{}, "over")
-	must(t, errors.Join(rejectErr, approveErr, reverseErr, haltErr, liftedErr, resumeErr))
+	must.Succeed(t, errors.Join(rejectErr, approveErr, reverseErr, haltErr, liftedErr, resumeErr))
 	keys, err := keyring.Open(w.Config.SigningKey)
-	must(t, err)
+	must.Succeed(t, err)
 	intent := book.Intent{ID: "planned", Amount: money.Amount{Minor: 5, Currency: "USD"}, Recipient: "acct_planned"}
-	must(t, book.New(w.Ledger, "default", keys.Signer).Update(ctx, func(tx *book.Tx) error {
+	must.Succeed(t, book.New(w.Ledger, "default", keys.Signer).Update(ctx, func(tx *book.Tx) error {
 		tx.PutIntents(&receipts.Claims{Type: receipts.TypeOperator}, []book.IntentChange{{Lock: "payout/planned", Intent: &intent}})
 		return nil
 	}))
@@ -116,7 +117,7 @@ func TestEveryKindOfRecordComesBack(t *testing.T) {
 		w.Pay(p).Want(http.StatusForbidden, reason)
 	}
 	_, err = w.Admin.Approve(ctx, desk.Answer{Ref: desk.Ref{ID: "waiting"}, Reason: "yes"})
-	must(t, err)
+	must.Succeed(t, err)
 	w.Pay(large("waiting")).Want(http.StatusOK, payout.ReasonNew)
 	w.verifyLog()
 }
@@ -202,7 +203,7 @@ func TestAProviderThatProvesNothingStaysHalted(t *testing.T) {
 			w.rebuild(rebuild.Options{})
 			w.awaitReady()
 			_, err := w.Admin.Resume(t.Context(), desk.Scope{Provider: "bank"}, "reconciled")
-			must(t, err)
+			must.Succeed(t, err)
 			w.pay("new")
 			w.verifyLog()
 		})
@@ -217,7 +218,7 @@ func TestAProviderThatCouldRepeatAnothersPayoutsIsHaltedToo(t *testing.T) {
 	blind.Name, blind.Profile = "blind", w.Dir+"/blind.yaml"
 	cfg.Providers = map[string]*config.Provider{"bank": cfg.Providers["bank"], "blind": &blind}
 	_, err := rebuild.Run(t.Context(), &cfg, rebuild.Options{Actor: "finance-oncall", Force: true})
-	must(t, err)
+	must.Succeed(t, err)
 	w.awaitReady()
 	w.Pay(payment("new")).Want(http.StatusForbidden, payout.ReasonHalted)
 }
@@ -225,7 +226,7 @@ func TestAProviderThatCouldRepeatAnothersPayoutsIsHaltedToo(t *testing.T) {
 func readFile(t *testing.T, path string) string {
 	t.Helper()
 	data, err := os.ReadFile(path)
-	must(t, err)
+	must.Succeed(t, err)
 	return string(data)
 }
 
@@ -256,10 +257,10 @@ func TestAnArchiveThatDoesNotVerifyIsRefused(t *testing.T) {
 	w := start(t, onRedis)
 	w.pay("first")
 	dir := t.TempDir()
-	must(t, keyring.Init(dir))
+	must.Succeed(t, keyring.Init(dir))
 	stranger, err := keyring.Open(dir + "/" + keyring.SigningFile)
-	must(t, err)
-	must(t, book.New(w.Ledger, "default", stranger.Signer).Update(t.Context(), func(tx *book.Tx) error {
+	must.Succeed(t, err)
+	must.Succeed(t, book.New(w.Ledger, "default", stranger.Signer).Update(t.Context(), func(tx *book.Tx) error {
 		tx.FetchPayouts("payout/first")
 		r := tx.Payout("payout/first", "first")
 		r.State = payout.Failed
@@ -277,10 +278,10 @@ func TestAnArchiveThatDoesNotVerifyIsRefused(t *testing.T) {
 	w.wantLocked(1, "first")
 
 	dir, _ = w.Config.Archive.Folder()
-	must(t, os.WriteFile(dir+"/segment-0000000000", []byte("\x01garbage"), 0o600))
+	must.Succeed(t, os.WriteFile(dir+"/segment-0000000000", []byte("\x01garbage"), 0o600))
 	w.wantRefusal(rebuild.Options{Force: true}, "damaged")
 	w.Redis.Do("FLUSHALL")
-	must(t, os.Rename(dir, dir+".aside"))
+	must.Succeed(t, os.Rename(dir, dir+".aside"))
 	w.wantRefusal(rebuild.Options{}, "holds no receipts")
 }
 
@@ -288,10 +289,10 @@ func TestErasureDoesNotStopARebuild(t *testing.T) {
 	w := start(t, onRedis)
 	w.pay("erased", "kept")
 	_, err := w.Admin.Halt(t.Context(), desk.Scope{Recipient: "acct_erased"}, "fraud")
-	must(t, err)
+	must.Succeed(t, err)
 	w.archive()
 	_, err = w.archiver().Erase(t.Context(), "acct_erased", false)
-	must(t, err)
+	must.Succeed(t, err)
 	w.Redis.Do("FLUSHALL")
 	w.rebuild(rebuild.Options{})
 	w.awaitReady()
@@ -334,7 +335,7 @@ func TestALostFileLedger(t *testing.T) {
 	w.wantRefusal(rebuild.Options{Force: true}, "holds the ledger file")
 	w.Stop()
 	backup := w.Dir + "/backup.db"
-	must(t, rebuild.Backup(t.Context(), w.Config, backup))
+	must.Succeed(t, rebuild.Backup(t.Context(), w.Config, backup))
 	w.Start()
 	w.pay("archived")
 	w.archive()
@@ -348,7 +349,7 @@ func TestALostFileLedger(t *testing.T) {
 			w.Stop()
 			w.loseFile()
 			_, err := rebuild.Restore(w.Config, backup)
-			must(t, err)
+			must.Succeed(t, err)
 		}
 		w.rebuild(rebuild.Options{})
 		w.Start()
@@ -364,7 +365,7 @@ func TestAMoveToRedisKeepsPayoutsAndTheArchive(t *testing.T) {
 	w.Stop()
 	file, to := w.Config.Ledger, w.Config.Ledger
 	to.URL = redistest.Start(t).URL
-	must(t, rebuild.Move(t.Context(), w.Config, to))
+	must.Succeed(t, rebuild.Move(t.Context(), w.Config, to))
 	w.Config.Ledger = to
 	w.Start()
 	w.wantLocked(1, "first")

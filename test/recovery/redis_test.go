@@ -13,6 +13,7 @@ import (
 	"github.com/payonce/payonce/internal/rebuild"
 	"github.com/payonce/payonce/internal/sidecar/sidecartest"
 	"github.com/payonce/payonce/internal/testenv"
+	"github.com/payonce/payonce/internal/testenv/must"
 )
 
 var onRedis = sidecartest.Setup{Redis: true}
@@ -27,7 +28,7 @@ func TestALossStopsPayoutsAndARebuildPaysNothingTwice(t *testing.T) {
 		"empty restart": {func(w *world) func() {
 			return func() {
 				w.Redis.Kill()
-				must(w.t, os.RemoveAll(filepath.Join(w.Redis.Dir, "appendonlydir")))
+				must.Succeed(w.t, os.RemoveAll(filepath.Join(w.Redis.Dir, "appendonlydir")))
 				w.Redis.Restart()
 			}
 		}, "restarted empty"},
@@ -36,7 +37,7 @@ func TestALossStopsPayoutsAndARebuildPaysNothingTwice(t *testing.T) {
 			return func() {
 				w.Redis.Do("FLUSHALL")
 				_, err := ledger.Create(w.t.Context(), ledger.Options{URL: w.Redis.URL})
-				must(w.t, err)
+				must.Succeed(w.t, err)
 			}
 		}, "was replaced"},
 	} {
@@ -131,7 +132,7 @@ func startOn(t *testing.T, url func() string) *world {
 	return start(t, sidecartest.Setup{Config: func(cfg *config.Config) {
 		cfg.Ledger.URL = url()
 		_, err := ledger.Create(t.Context(), ledger.Options{URL: cfg.Ledger.URL})
-		must(t, err)
+		must.Succeed(t, err)
 	}})
 }
 

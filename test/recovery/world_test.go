@@ -18,19 +18,13 @@ import (
 	"github.com/payonce/payonce/internal/setup"
 	"github.com/payonce/payonce/internal/sidecar/sidecartest"
 	"github.com/payonce/payonce/internal/testenv"
+	"github.com/payonce/payonce/internal/testenv/must"
 )
 
 // A world is a stack whose log is archived only when the test says so.
 type world struct {
 	*sidecartest.Stack
 	t *testing.T
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func start(t *testing.T, s sidecartest.Setup) *world {
@@ -79,25 +73,25 @@ func (w *world) wantLocked(payments int, ids ...string) {
 func (w *world) archiver() *archive.Archiver {
 	w.t.Helper()
 	store, err := w.Config.Archive.Open()
-	must(w.t, err)
+	must.Succeed(w.t, err)
 	keys, err := keyring.Open(w.Config.SigningKey)
-	must(w.t, err)
+	must.Succeed(w.t, err)
 	return archive.NewArchiver(store, archive.Config{Ledger: w.Ledger, Namespace: "default", Keys: keys, Location: w.Config.Archive.Location()})
 }
 
 func (w *world) archive() {
 	w.t.Helper()
 	_, err := w.archiver().Flush(w.t.Context())
-	must(w.t, err)
+	must.Succeed(w.t, err)
 }
 
 func (w *world) readyz() (int, string) {
 	w.t.Helper()
 	resp, err := http.Get("http://" + w.Sidecar.MetricsAddr() + "/readyz") //nolint:noctx // A test on loopback.
-	must(w.t, err)
+	must.Succeed(w.t, err)
 	defer resp.Body.Close() //nolint:errcheck // It was only read.
 	body, err := io.ReadAll(resp.Body)
-	must(w.t, err)
+	must.Succeed(w.t, err)
 	return resp.StatusCode, string(body)
 }
 
@@ -127,7 +121,7 @@ func (w *world) rebuild(opts rebuild.Options) *rebuild.Report {
 	w.t.Helper()
 	opts.Actor = "finance-oncall"
 	report, err := rebuild.Run(w.t.Context(), w.Config, opts)
-	must(w.t, err)
+	must.Succeed(w.t, err)
 	return report
 }
 
@@ -135,11 +129,11 @@ func (w *world) rebuild(opts rebuild.Options) *rebuild.Report {
 func (w *world) verifyLog() {
 	w.t.Helper()
 	jwks, err := os.ReadFile(w.Config.PublicKeys)
-	must(w.t, err)
+	must.Succeed(w.t, err)
 	dir := filepath.Join(w.t.TempDir(), "bundle")
-	must(w.t, w.archiver().ExportDir(w.t.Context(), dir, archive.Selection{}, jwks))
+	must.Succeed(w.t, w.archiver().ExportDir(w.t.Context(), dir, archive.Selection{}, jwks))
 	result, err := audit.Verify(w.t.Context(), os.DirFS(dir), audit.Options{Keys: w.Keys(), Replay: true})
-	must(w.t, err)
+	must.Succeed(w.t, err)
 	if result.Restarts == 0 || result.Replayed == 0 || result.AbsentPolicies > 0 {
 		w.t.Errorf("%d rebuilt receipts, %d replayed, %d policies absent", result.Restarts, result.Replayed, result.AbsentPolicies)
 	}
@@ -149,11 +143,11 @@ func (w *world) verifyLog() {
 func (w *world) backUp() (restore func()) {
 	w.t.Helper()
 	files, saved := filepath.Join(w.Redis.Dir, "appendonlydir"), filepath.Join(w.t.TempDir(), "saved")
-	must(w.t, os.CopyFS(saved, os.DirFS(files)))
+	must.Succeed(w.t, os.CopyFS(saved, os.DirFS(files)))
 	return func() {
 		w.Redis.Kill()
-		must(w.t, os.RemoveAll(files))
-		must(w.t, os.CopyFS(files, os.DirFS(saved)))
+		must.Succeed(w.t, os.RemoveAll(files))
+		must.Succeed(w.t, os.CopyFS(files, os.DirFS(saved)))
 		w.Redis.Restart()
 	}
 }
@@ -162,5 +156,5 @@ func (w *world) backUp() (restore func()) {
 func (w *world) loseFile() {
 	w.t.Helper()
 	target, _ := w.Config.Ledger.Target()
-	must(w.t, os.Remove(target.Path))
+	must.Succeed(w.t, os.Remove(target.Path))
 }

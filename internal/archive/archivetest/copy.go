@@ -11,6 +11,7 @@ import (
 	"github.com/payonce/payonce/internal/ledger"
 	"github.com/payonce/payonce/internal/ledger/ledgertest"
 	"github.com/payonce/payonce/internal/logentry"
+	"github.com/payonce/payonce/internal/testenv/must"
 	"github.com/payonce/payonce/receipts"
 )
 
@@ -33,15 +34,15 @@ func (r renamed) Check(ctx context.Context) (ledger.Status, error) {
 func BundleOf(tb testing.TB, keysDir string, log []logentry.Entry) string {
 	ctx, dir := context.Background(), tb.TempDir()
 	first, _, err := receipts.Peek(log[0].Receipt)
-	Check(err)
+	must.Do(err)
 	copied := WithID(ledgertest.NewMemory(), first.Ledger)
 	for _, entry := range log {
-		Must(copied.Commit(ctx, &ledger.Txn{Entries: [][]byte{Must(entry.MarshalBinary())}}))
+		must.Get(copied.Commit(ctx, &ledger.Txn{Entries: [][]byte{must.Get(entry.MarshalBinary())}}))
 	}
-	archiver := archive.NewArchiver(Must(archive.OpenFolder(filepath.Join(dir, "archive"))), archive.Config{
-		Ledger: copied, Namespace: first.Namespace, Keys: Must(keyring.Open(filepath.Join(keysDir, keyring.SigningFile))),
+	archiver := archive.NewArchiver(must.Get(archive.OpenFolder(filepath.Join(dir, "archive"))), archive.Config{
+		Ledger: copied, Namespace: first.Namespace, Keys: must.Get(keyring.Open(filepath.Join(keysDir, keyring.SigningFile))),
 	})
-	jwks := Must(os.ReadFile(filepath.Join(keysDir, keyring.PublicFile)))
-	Check(archiver.ExportDir(ctx, filepath.Join(dir, "bundle"), archive.Selection{}, jwks))
+	jwks := must.Get(os.ReadFile(filepath.Join(keysDir, keyring.PublicFile)))
+	must.Do(archiver.ExportDir(ctx, filepath.Join(dir, "bundle"), archive.Selection{}, jwks))
 	return filepath.Join(dir, "bundle")
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/payonce/payonce/internal/archive"
 	"github.com/payonce/payonce/internal/testenv"
+	"github.com/payonce/payonce/internal/testenv/must"
 )
 
 // The key pair of StartS3's server.
@@ -30,7 +31,7 @@ func StartS3(tb testing.TB) archive.S3Options {
 		"MINIO_ROOT_USER=" + S3User, "MINIO_ROOT_PASSWORD=" + S3Password,
 	}
 	testenv.Start(tb, cmd).WaitFor(address)
-	client := Must(minio.New(address, &minio.Options{Creds: credentials.NewStaticV4(S3User, S3Password, "")}))
+	client := must.Get(minio.New(address, &minio.Options{Creds: credentials.NewStaticV4(S3User, S3Password, "")}))
 	testenv.Eventually(tb, "the bucket", func() bool { return client.MakeBucket(tb.Context(), opts.Bucket, minio.MakeBucketOptions{}) == nil })
 	return opts
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/payonce/payonce/internal/ledger"
 	"github.com/payonce/payonce/internal/ledger/ledgertest"
 	"github.com/payonce/payonce/internal/logentry"
+	"github.com/payonce/payonce/internal/testenv/must"
 	"github.com/payonce/payonce/policy"
 	"github.com/payonce/payonce/receipts"
 )
@@ -33,19 +34,6 @@ allow if input.agent == "treasury-agent"
 escalate contains "large amount" if input.payout.amount_minor > 500000
 `
 )
-
-// Must returns value, and panics on an error.
-func Must[T any](value T, err error) T {
-	Check(err)
-	return value
-}
-
-// Check panics on an error.
-func Check(err error) {
-	if err != nil {
-		panic(err)
-	}
-}
 
 // A World is a ledger, its keys and its archive. Its log is written from one goroutine.
 type World struct {
@@ -71,13 +59,13 @@ func New(tb testing.TB) *World {
 		TB: tb, KeysDir: filepath.Join(dir, "keys"), Dir: filepath.Join(dir, "archive"),
 		Ledger: ledgertest.NewMemory(), Now: time.Date(2026, 3, 2, 9, 30, 0, 0, time.UTC),
 	}
-	Check(keyring.Init(w.KeysDir))
-	w.Ring = Must(keyring.Open(w.KeyPath(keyring.SigningFile)))
-	w.Authority = Must(keyring.OpenAuthority(w.KeyPath(keyring.RootFile), w.KeyPath(keyring.PublicFile)))
-	w.Signer, w.Store = w.Ring.Signer(), Must(archive.OpenFolder(w.Dir))
+	must.Do(keyring.Init(w.KeysDir))
+	w.Ring = must.Get(keyring.Open(w.KeyPath(keyring.SigningFile)))
+	w.Authority = must.Get(keyring.OpenAuthority(w.KeyPath(keyring.RootFile), w.KeyPath(keyring.PublicFile)))
+	w.Signer, w.Store = w.Ring.Signer(), must.Get(archive.OpenFolder(w.Dir))
 	w.Archiver = archive.NewArchiver(w.Store, w.Config())
-	Check(os.WriteFile(filepath.Join(dir, "policy.rego"), []byte(rego), 0o600))
-	w.Policy = Must(policy.Load(filepath.Join(dir, "policy.rego"), policy.Options{}))
+	must.Do(os.WriteFile(filepath.Join(dir, "policy.rego"), []byte(rego), 0o600))
+	w.Policy = must.Get(policy.Load(filepath.Join(dir, "policy.rego"), policy.Options{}))
 	return w
 }
 
@@ -90,12 +78,12 @@ func (w *World) Config() archive.Config {
 func (w *World) KeyPath(name string) string { return filepath.Join(w.KeysDir, name) }
 
 // JWKS returns the current public key set.
-func (w *World) JWKS() []byte { return Must(os.ReadFile(w.KeyPath(keyring.PublicFile))) }
+func (w *World) JWKS() []byte { return must.Get(os.ReadFile(w.KeyPath(keyring.PublicFile))) }
 
 // Export returns the folder of a new bundle.
 func (w *World) Export(selection archive.Selection) string {
 	dir := filepath.Join(w.TB.TempDir(), "bundle")
-	Check(w.Archiver.ExportDir(w.TB.Context(), dir, selection, w.JWKS()))
+	must.Do(w.Archiver.ExportDir(w.TB.Context(), dir, selection, w.JWKS()))
 	return dir
 }
 
@@ -109,8 +97,8 @@ func (w *World) Log(c *receipts.Claims, attachments []receipts.Attachment, edits
 	for _, edit := range edits {
 		edit(c)
 	}
-	entry := logentry.Entry{Receipt: Must(w.Signer.Sign(c)), Attachments: attachments}
-	Must(w.Ledger.Commit(w.TB.Context(), &ledger.Txn{Entries: [][]byte{Must(entry.MarshalBinary())}}))
+	entry := logentry.Entry{Receipt: must.Get(w.Signer.Sign(c)), Attachments: attachments}
+	must.Get(w.Ledger.Commit(w.TB.Context(), &ledger.Txn{Entries: [][]byte{must.Get(entry.MarshalBinary())}}))
 	return entry.Receipt
 }
 
@@ -173,7 +161,7 @@ func (p *Payout) Decide(decision receipts.Decision, reason, to string, edits ...
 	if to == "" {
 		content["message"] = "The payout may already have been paid. Retry with the original key."
 	} else {
-		verdict := Must(w.Policy.Eval(w.TB.Context(), &input))
+		verdict := must.Get(w.Policy.Eval(w.TB.Context(), &input))
 		content["verdict"] = map[string]any{"allow": verdict.Allow, "deny": verdict.Deny, "escalate": verdict.Escalate, "approvers": verdict.Approvers}
 		if c.Verdict = receipts.Allow; len(verdict.Escalate) > 0 {
 			c.Verdict, c.RequestSHA256 = receipts.Escalate, c.BodySHA256
@@ -182,7 +170,7 @@ func (p *Payout) Decide(decision receipts.Decision, reason, to string, edits ...
 	if p.EditInput != nil {
 		p.EditInput(content)
 	}
-	attachments := []receipts.Attachment{logentry.NewAttachment(receipts.KindInput, p.Recipient, Must(json.Marshal(content)))}
+	attachments := []receipts.Attachment{logentry.NewAttachment(receipts.KindInput, p.Recipient, must.Get(json.Marshal(content)))}
 	c.InputSHA256 = receipts.Digest(attachments[0].Data)
 	if !w.policyLogged {
 		attachments, w.policyLogged = append(attachments, receipts.Attachment{Kind: receipts.KindPolicy, Data: w.Policy.Source()}), true
@@ -197,7 +185,7 @@ func (p *Payout) Allow(reason string, edits ...Edit) string {
 
 // Hear logs an outcome or a check, with the provider's reply.
 func (p *Payout) Hear(kind receipts.Type, result, body, to string, edits ...Edit) string {
-	evidence := logentry.NewAttachment(receipts.KindEvidence, p.Recipient, Must(json.Marshal(map[string]any{"result": result, "body": body})))
+	evidence := logentry.NewAttachment(receipts.KindEvidence, p.Recipient, must.Get(json.Marshal(map[string]any{"result": result, "body": body})))
 	c := &receipts.Claims{Type: kind, Reason: result, EvidenceSHA256: receipts.Digest(evidence.Data)}
 	if to == "paid" {
 		c.HTTPStatus, c.Reference = 200, "po_"+c.EvidenceSHA256[:8]
