@@ -102,10 +102,24 @@ func describeExport(cmd *cobra.Command, dir string, asJSON bool) error {
 	if contents.Policies > 0 {
 		replay = "--replay "
 	}
-	printf(cmd, "Exported %s to %s. To check the bundle:\n  payonce receipts verify --keys keys/public.jwks %s%s\n",
-		render.Plural(contents.Entries, "receipt"), text.Safe(dir), replay, text.ShellWord(dir))
+	printf(cmd, "Exported %s to %s. To check the bundle:\n  payonce receipts verify --keys %s %s%s\n",
+		render.Plural(contents.Entries, "receipt"), text.Safe(dir), text.ShellWord(publicKeysPath(cmd)), replay, text.ShellWord(dir))
 	if contents.Scope == bundle.OnePayout && contents.Policies > 0 {
 		printf(cmd, "It holds your policy and its data. If they name other recipients, export with --no-policies.\n")
 	}
 	return nil
+}
+
+// publicKeysPath is the config's key set, from the working folder if it lies
+// within. With PAYONCE_SERVER there may be no config, and the name is a guess.
+func publicKeysPath(cmd *cobra.Command) string {
+	cfg, err := loadConfig(cmd)
+	if err != nil {
+		return "public.jwks"
+	}
+	here, _ := os.Getwd()
+	if path, err := filepath.Rel(here, cfg.PublicKeys); err == nil && filepath.IsLocal(path) {
+		return path
+	}
+	return cfg.PublicKeys
 }
