@@ -1,16 +1,13 @@
 package main
 
 import (
-	"os"
-	"path/filepath"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/spf13/cobra"
-
-	"github.com/payonce/payonce/internal/testenv"
 )
 
 // typed finds a payonce command at the start of a line, or inside backticks.
@@ -18,6 +15,9 @@ var typed = regexp.MustCompile("(?m)(?:^\\s*(?:\\$ )?(?:\\./)?|`)payonce ([a-z][
 
 // Inline code counts only if it has a flag, since span names start with "payonce" too.
 var codeBlock = regexp.MustCompile("(?s)```(?:sh|console|bash)\n(.*?)```|`payonce [^`]* --[^`]*`")
+
+// shorthand finds inline code with a flag that leaves out "payonce", such as `keys issue --control`.
+var shorthand = regexp.MustCompile("`([a-z][^`\\n]* --[^`\\n]*)`")
 
 func TestTheManualUsesOnlyCommandsAndFlagsThatExist(t *testing.T) {
 	root, checked := newRootCommand(), 0
@@ -39,18 +39,15 @@ func TestTheManualUsesOnlyCommandsAndFlagsThatExist(t *testing.T) {
 		}
 	}
 
-	var pages []string
-	for _, pattern := range []string{"*.md", "docs/*.md", "docs/*/*.md", "examples/*/*.md"} {
-		found, _ := filepath.Glob(filepath.Join(testenv.Root(t), pattern))
-		pages = append(pages, found...)
-	}
-	for _, page := range pages {
-		data, err := os.ReadFile(page)
-		if err != nil {
-			t.Fatal(err)
-		}
-		for _, code := range codeBlock.FindAllString(string(data), -1) {
+	pages := readManual(t)
+	for page, text := range pages {
+		for _, code := range codeBlock.FindAllString(text, -1) {
 			check(page, code)
+		}
+		for _, code := range shorthand.FindAllStringSubmatch(text, -1) {
+			if cmd, _, _ := root.Find(strings.Fields(code[1])); cmd != root {
+				check(page, "payonce "+code[1])
+			}
 		}
 	}
 	for commands := []*cobra.Command{root}; len(commands) > 0; commands = slices.Concat(commands[1:], commands[0].Commands()) {
@@ -58,5 +55,15 @@ func TestTheManualUsesOnlyCommandsAndFlagsThatExist(t *testing.T) {
 	}
 	if checked < len(pages) {
 		t.Errorf("only %d commands were found in %d pages", checked, len(pages))
+	}
+}
+
+func TestTheManualNamesEachCommand(t *testing.T) {
+	text := strings.Join(slices.Collect(maps.Values(readManual(t))), "\n")
+	for commands := newRootCommand().Commands(); len(commands) > 0; commands = slices.Concat(commands[1:], commands[0].Commands()) {
+		name := strings.TrimPrefix(commands[0].CommandPath(), "payonce ")
+		if !commands[0].HasSubCommands() && !strings.Contains(text, "payonce "+name) && !strings.Contains(text, "`"+name) {
+			t.Errorf("no page names the command %q", name)
+		}
 	}
 }
