@@ -41,11 +41,11 @@ type queue struct {
 	// them all. Calls never overlap.
 	store func(batch []*pending) error
 
-	mu       sync.Mutex
-	waiting  []*pending
-	draining bool
-	closed   bool
-	drained  sync.WaitGroup
+	mu      sync.Mutex
+	waiting []*pending
+	closed  bool
+	arrived chan struct{} // nil until the first commit
+	drained sync.WaitGroup
 }
 
 // commit returns as soon as ctx ends, though txn may then still be read and stored.
@@ -76,9 +76,18 @@ func (q *queue) add(p *pending) error {
 		return errClosed
 	}
 	q.waiting = append(q.waiting, p)
-	if !q.draining {
-		q.draining = true
-		q.drained.Go(q.drain)
+	if q.arrived == nil {
+		// One goroutine serves until the end, since a new one must grow its stack.
+		q.arrived = make(chan struct{}, 1)
+		q.drained.Go(func() {
+			for range q.arrived {
+				q.drain()
+			}
+		})
+	}
+	select {
+	case q.arrived <- struct{}{}:
+	default:
 	}
 	return nil
 }
@@ -115,13 +124,15 @@ func (q *queue) take() []*pending {
 	}
 	batch := slices.Clone(q.waiting[:n])
 	q.waiting = slices.Delete(q.waiting, 0, n)
-	q.draining = n > 0
 	return batch
 }
 
 // close refuses new commits and waits for those already queued.
 func (q *queue) close() {
 	q.mu.Lock()
+	if !q.closed && q.arrived != nil {
+		close(q.arrived)
+	}
 	q.closed = true
 	q.mu.Unlock()
 	q.drained.Wait()

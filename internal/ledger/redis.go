@@ -36,6 +36,7 @@ type redisLedger struct {
 	// Only storeBatch uses these.
 	committer *session
 	batches   int64
+	contested bool // the latest batch had a refusal, so the next one may too
 }
 
 func newRedis(opts Options) (*redisLedger, error) {
@@ -204,7 +205,7 @@ func (l *redisLedger) checkWritable(ctx context.Context, s *session) error {
 	if err := s.inspect(ctx, l.opts); err != nil {
 		return err
 	}
-	_, err := s.run(ctx, &call{script: probeScript, args: []any{1, l.prefix + "records"}})
+	_, err := s.run(ctx, &call{script: probeScript, args: []any{nil, nil, 1, l.prefix + "records"}})
 	return err
 }
 

@@ -37,7 +37,7 @@ func newScript(source string) *script {
 // A call is one run of a script. Each may be sent twice without harm.
 type call struct {
 	script  *script
-	args    []any // the number of keys, the keys, then the arguments
+	args    []any // two places for the command and its script, the number of keys, the keys, then the arguments
 	durable bool  // it needs safe settings, and waits for fsync and replicas
 	size    int   // bytes expected to travel
 }
@@ -64,7 +64,7 @@ type knowledge struct {
 // newCall starts a call with the keys and arguments that common.lua reads.
 func (l *redisLedger) newCall(s *script, keys []string, room int) *call {
 	const commonKeys, commonArgs = 3, 6
-	args := make([]any, 0, 1+commonKeys+len(keys)+commonArgs+room)
+	args := make([]any, 2, 3+commonKeys+len(keys)+commonArgs+room)
 	args = append(args, commonKeys+len(keys), l.prefix+"records", l.prefix+"log", l.prefix+"writers")
 	for _, key := range keys {
 		args = append(args, key)

@@ -2,19 +2,14 @@ package ledger
 
 import (
 	"context"
-	"encoding/binary"
 	"fmt"
 )
-
-// firstExtraKey is the number in Lua's KEYS of the first index or counter.
-const firstExtraKey = 4
 
 func (l *redisLedger) Commit(ctx context.Context, txn *Txn) (Version, error) {
 	return l.queue.commit(ctx, txn)
 }
 
-// storeBatch sends one script call for all. It serves many callers, so it
-// follows the context of none.
+// storeBatch serves many callers, so it follows the context of none.
 func (l *redisLedger) storeBatch(batch []*pending) error {
 	if l.distrusted.Swap(false) {
 		l.committer.close()
@@ -25,21 +20,82 @@ func (l *redisLedger) storeBatch(batch []*pending) error {
 			return err
 		}
 	}
-	if batch = stillWanted(batch); len(batch) == 0 {
+	// Redis spends less on one large transaction than on many small ones. If
+	// it refuses that one, nothing is written and they are sent apart.
+	if batch = stillWanted(batch); len(batch) > 1 && !l.contested {
+		if expected, ok := jointExpectations(batch); ok {
+			refusals, err := l.send([]joint{{expected, batch}})
+			if err != nil || len(refusals) == 0 {
+				return err
+			}
+			batch = stillWanted(batch)
+		}
+	}
+	return l.sendApart(batch)
+}
+
+func (l *redisLedger) sendApart(batch []*pending) error {
+	if len(batch) == 0 {
 		return nil
 	}
-	l.batches++
-	a, err := l.doOn(context.Background(), &l.committer, l.commitCall(batch))
-	if err != nil {
-		return err
+	apart := make([]joint, len(batch))
+	for i, p := range batch {
+		apart[i] = joint{p.txn.Expect, batch[i : i+1]}
 	}
-	l.known.acknowledge(l.batches, a)
-	for i := range a.body {
-		refusal := item[[]any](a.body, i)
+	refusals, err := l.send(apart)
+	for i := range refusals {
+		refusal := item[[]any](refusals, i)
 		p := batch[item[int64](refusal, 0)]
 		p.err = refusalOf(p.txn, item[string](refusal, 1), refusal[2:])
 	}
-	return nil
+	l.contested = len(refusals) > 0
+	return err
+}
+
+// send makes one script call, and returns what it says of those that it refused.
+func (l *redisLedger) send(txns []joint) (refusals []any, err error) {
+	l.batches++
+	a, err := l.doOn(context.Background(), &l.committer, l.commitCall(txns))
+	if err != nil {
+		return nil, err
+	}
+	l.known.acknowledge(l.batches, a)
+	return a.body, nil
+}
+
+// A joint is transactions that stand or fall together.
+type joint struct {
+	expected []Expectation
+	parts    []*pending
+}
+
+// jointExpectations returns what a batch expects, each record once. It reports
+// false if one transaction's fate depends on another's: if they disagree on a
+// version, or one expects what an earlier one writes.
+func jointExpectations(batch []*pending) ([]Expectation, bool) {
+	type use struct {
+		version           Version
+		expected, written bool
+	}
+	count := 0
+	for _, p := range batch {
+		count += len(p.txn.Expect)
+	}
+	uses, expected := make(map[string]use, count), make([]Expectation, 0, count)
+	for _, p := range batch {
+		for _, e := range p.txn.Expect {
+			switch earlier := uses[e.Key]; {
+			case earlier.written || earlier.expected && earlier.version != e.Version:
+				return nil, false
+			case !earlier.expected:
+				uses[e.Key], expected = use{version: e.Version, expected: true}, append(expected, e)
+			}
+		}
+		for _, w := range p.txn.Writes {
+			uses[w.Key] = use{written: true}
+		}
+	}
+	return expected, true
 }
 
 func refusalOf(txn *Txn, kind string, details []any) error {
@@ -55,64 +111,4 @@ func refusalOf(txn *Txn, kind string, details []any) error {
 		return &OverLimit{Counter: txn.Charges[item[int64](details, 0)].Counter}
 	}
 	return fmt.Errorf("key %q in Redis has the wrong type: %s", item[string](details, 0), cures["WRONGTYPE"])
-}
-
-// keyTable numbers the indexes and counters of a batch.
-type keyTable struct {
-	keys    []string
-	numbers map[string]int
-}
-
-func (t *keyTable) number(key string) int {
-	if t.numbers[key] == 0 {
-		t.numbers[key] = firstExtraKey + len(t.keys)
-		t.keys = append(t.keys, key)
-	}
-	return t.numbers[key]
-}
-
-// commitCall lays a batch out for commit.lua: first the fields of all the
-// expectations, for one HMGET, and then each transaction.
-func (l *redisLedger) commitCall(batch []*pending) *call {
-	var expected, txns []any
-	table, size := &keyTable{numbers: map[string]int{}}, 0
-	for _, p := range batch {
-		versions := make([]byte, 0, versionBytes*len(p.txn.Expect))
-		for _, e := range p.txn.Expect {
-			expected = append(expected, recordField(e.Key))
-			versions = binary.BigEndian.AppendUint64(versions, uint64(e.Version))
-		}
-		txns = l.appendChanges(append(txns, versions), p, table)
-		size += p.size
-	}
-	head := []any{l.batches, len(batch), len(expected)}
-	c := l.newCall(commitScript, table.keys, len(head)+len(expected)+len(txns))
-	c.args, c.size = append(append(append(c.args, head...), expected...), txns...), size
-	return c.durably()
-}
-
-func (l *redisLedger) appendChanges(args []any, p *pending, table *keyTable) []any {
-	txn := p.txn
-	args = append(args, len(txn.Writes), len(txn.Index), len(txn.Charges), len(txn.Entries))
-	for _, w := range txn.Writes {
-		var stored any = ""
-		if w.Value != nil {
-			stored = encodeRecord(p.version, w.Value)
-		}
-		args = append(args, recordField(w.Key), stored)
-	}
-	for _, placement := range txn.Index {
-		var score any = ""
-		if !placement.Remove {
-			score = placement.Score
-		}
-		args = append(args, table.number(l.indexKey(placement.Index)), placement.Member, score)
-	}
-	for _, c := range txn.Charges {
-		args = append(args, table.number(l.prefix+"counter:"+c.Counter), c.Bucket, c.Oldest, c.Amount, c.Limit)
-	}
-	for _, entry := range txn.Entries {
-		args = append(args, entry)
-	}
-	return args
 }

@@ -106,7 +106,8 @@ func (s *session) run(ctx context.Context, c *call) ([]any, error) {
 
 func (s *session) send(ctx context.Context, c *call, verb, script string) ([]any, error) {
 	pipe := s.conn.Pipeline()
-	result := pipe.Do(ctx, append([]any{verb, script}, c.args...)...)
+	c.args[0], c.args[1] = verb, script
+	result := pipe.Do(ctx, c.args...)
 	var fsynced, replicated *redis.Cmd
 	if c.durable && s.waitAOF {
 		fsynced = pipe.Do(ctx, "WAITAOF", 1, 0, waitMillis(ctx))
