@@ -55,7 +55,7 @@ func compile(doc *document) (*Policy, error) {
 		return nil, err
 	}
 	guardZones(p.compiler)
-	p.readsArgs = readsArgs(p.compiler)
+	p.reads = partsRead(p.compiler)
 	p.queryCompiler = p.compiler.QueryCompiler()
 	if p.query, err = p.queryCompiler.Compile(buildQuery(p.compiler)); err != nil {
 		return nil, err
@@ -137,18 +137,4 @@ func buildQuery(c *ast.Compiler) ast.Body {
 		}
 	}
 	return ast.MustParseBody(strings.Join(exprs, "; "))
-}
-
-// readsArgs reports whether any rule could see input.args.
-func readsArgs(c *ast.Compiler) bool {
-	reads := false
-	for _, module := range c.Modules {
-		ast.WalkRefs(module, func(ref ast.Ref) bool {
-			if ref.HasPrefix(ast.InputRootRef) && (len(ref) == 1 || text(ref[1]) == "" || text(ref[1]) == "args") {
-				reads = true
-			}
-			return false
-		})
-	}
-	return reads
 }

@@ -67,42 +67,56 @@ var fieldTerms = func() map[string]*ast.Term {
 
 func field(name string, value *ast.Term) [2]*ast.Term { return ast.Item(fieldTerms[name], value) }
 
-// term builds what Rego sees without a trip through JSON. It must agree with MarshalJSON.
-func (in *Input) term(withArgs bool) (*ast.Term, error) {
-	fields := append(make([][2]*ast.Term, 0, 8),
-		field("agent", textTerm(in.Agent)),
-		field("provider", textTerm(in.Provider)),
-		field("action", textTerm(in.Action)),
-		field("kind", textTerm(in.Kind)),
-		field("target", textTerm(in.Target)),
-		field("now", intTerm(in.Now.UnixNano())))
-	if withArgs {
+// A termBuilder gathers the fields of an object that are wanted.
+type termBuilder struct {
+	wanted inputPart
+	fields [][2]*ast.Term
+}
+
+func addField[T any](b termBuilder, part inputPart, name string, value T, convert func(T) *ast.Term) termBuilder {
+	if b.wanted&part != 0 {
+		b.fields = append(b.fields, field(name, convert(value)))
+	}
+	return b
+}
+
+// term builds what Rego sees of the wanted parts, without a trip through JSON.
+// It must agree with MarshalJSON.
+func (in *Input) term(wanted inputPart) (*ast.Term, error) {
+	b := termBuilder{wanted, make([][2]*ast.Term, 0, 8)}
+	b = addField(b, partAgent, "agent", in.Agent, textTerm)
+	b = addField(b, partProvider, "provider", in.Provider, textTerm)
+	b = addField(b, partAction, "action", in.Action, textTerm)
+	b = addField(b, partKind, "kind", in.Kind, textTerm)
+	b = addField(b, partTarget, "target", in.Target, textTerm)
+	b = addField(b, partNow, "now", in.Now.UnixNano(), intTerm)
+	if wanted&partArgs != 0 {
 		args, err := argTerm(in.Args, 0)
 		if err != nil {
 			return nil, err
 		}
-		fields = append(fields, field("args", args))
+		b.fields = append(b.fields, field("args", args))
 	}
 	if in.Payout != nil {
-		fields = append(fields, field("payout", in.Payout.term()))
+		b.fields = append(b.fields, field("payout", in.Payout.term(wanted)))
 	}
-	return ast.ObjectTerm(fields...), nil
+	return ast.ObjectTerm(b.fields...), nil
 }
 
-func (p *Payout) term() *ast.Term {
-	fields := append(make([][2]*ast.Term, 0, 9),
-		field("id", textTerm(p.ID)),
-		field("currency", textTerm(p.Currency)),
-		field("recipient", textTerm(p.Recipient)),
-		field("state", textTerm(p.State)),
-		field("attempts", ast.InternedTerm(p.Attempts)),
-		field("generation", ast.InternedTerm(p.Generation)),
-		field("lookalikes", ast.InternedTerm(p.Lookalikes)),
-		field("intent", p.Intent.term()))
+func (p *Payout) term(wanted inputPart) *ast.Term {
+	b := termBuilder{wanted, make([][2]*ast.Term, 0, 9)}
+	b = addField(b, partID, "id", p.ID, textTerm)
+	b = addField(b, partCurrency, "currency", p.Currency, textTerm)
+	b = addField(b, partRecipient, "recipient", p.Recipient, textTerm)
+	b = addField(b, partState, "state", p.State, textTerm)
+	b = addField(b, partAttempts, "attempts", p.Attempts, ast.InternedTerm)
+	b = addField(b, partGeneration, "generation", p.Generation, ast.InternedTerm)
+	b = addField(b, partLookalikes, "lookalikes", p.Lookalikes, ast.InternedTerm)
+	b = addField(b, partIntent, "intent", p.Intent, (*Intent).term)
 	if p.AmountMinor != nil {
-		fields = append(fields, field("amount_minor", intTerm(*p.AmountMinor)))
+		b = addField(b, partAmount, "amount_minor", *p.AmountMinor, intTerm)
 	}
-	return ast.ObjectTerm(fields...)
+	return ast.ObjectTerm(b.fields...)
 }
 
 func (i *Intent) term() *ast.Term {

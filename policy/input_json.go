@@ -15,8 +15,10 @@ import (
 
 // MarshalJSON returns the input as Rego sees it. Equal inputs give equal bytes.
 // Call it directly where the bytes are hashed: [json.Marshal] escapes them further.
-func (in Input) MarshalJSON() ([]byte, error) {
-	b := make([]byte, 0, 768)
+func (in Input) MarshalJSON() ([]byte, error) { return in.AppendJSON(nil) }
+
+// AppendJSON appends what MarshalJSON returns.
+func (in Input) AppendJSON(b []byte) ([]byte, error) {
 	b = appendText(append(b, `{"agent":`...), in.Agent)
 	b = appendText(append(b, `,"provider":`...), in.Provider)
 	b = appendText(append(b, `,"action":`...), in.Action)

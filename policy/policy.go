@@ -23,10 +23,6 @@ import (
 	"github.com/open-policy-agent/opa/v1/topdown"
 )
 
-// evalTimeout is far above what a sane policy needs, so that a stalled machine
-// does not deny a good call.
-const evalTimeout = 2 * time.Second
-
 // Options say how a policy is loaded.
 type Options struct {
 	// BundleKey names a PEM public key file. If set, only a bundle signed with
@@ -45,7 +41,7 @@ type Policy struct {
 	queryCompiler ast.QueryCompiler
 	store         storage.Store
 	txn           storage.Transaction // nothing writes to store, so one read transaction serves all
-	readsArgs     bool                // if not, Eval need not convert the call's body
+	reads         inputPart
 }
 
 // Load reads a policy from a folder, a single .rego file or an OPA bundle.
@@ -88,7 +84,7 @@ func (p *Policy) Eval(ctx context.Context, in *Input) (verdict Verdict, err erro
 			verdict, err = Verdict{}, fmt.Errorf("policy evaluation failed: %v", r)
 		}
 	}()
-	input, err := in.term(p.readsArgs)
+	input, err := in.term(p.reads)
 	if err != nil {
 		return Verdict{}, err
 	}
@@ -105,12 +101,7 @@ func (p *Policy) run(ctx context.Context, input *ast.Term) (topdown.QueryResult,
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	cancel := topdown.NewCancel()
-	defer time.AfterFunc(evalTimeout, cancel.Cancel).Stop()
-	if ctx.Done() != nil {
-		defer context.AfterFunc(ctx, cancel.Cancel)()
-	}
-
+	cancel := &deadline{ctx: ctx, started: time.Now()}
 	var result topdown.QueryResult
 	err := topdown.NewQuery(p.query).
 		WithQueryCompiler(p.queryCompiler).
@@ -129,7 +120,7 @@ func (p *Policy) run(ctx context.Context, input *ast.Term) (topdown.QueryResult,
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return nil, ctx.Err()
-	case err != nil && cancel.Cancelled():
+	case err != nil && cancel.stopped.Load():
 		return nil, fmt.Errorf("policy evaluation took longer than %v", evalTimeout)
 	case err != nil:
 		return nil, err

@@ -1,0 +1,40 @@
+package policy_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"testing"
+
+	"github.com/payonce/payonce/policy"
+)
+
+// Eval converts only what a policy reads. A field that it wrongly left out
+// would be undefined, and so would switch a deny rule off.
+func TestEachFieldReachesARuleHoweverItIsRead(t *testing.T) {
+	in := payoutInput()
+	in.Payout.Intent = &policy.Intent{Currency: "USD"}
+	encoded, err := in.MarshalJSON()
+	must(t, err)
+	var top map[string]json.RawMessage
+	var nested struct{ Payout map[string]json.RawMessage }
+	must(t, json.Unmarshal(encoded, &top))
+	must(t, json.Unmarshal(encoded, &nested))
+
+	for parent, fields := range map[string]map[string]json.RawMessage{"input": top, "input.payout": nested.Payout} {
+		for name, value := range fields {
+			for _, form := range []string{
+				"deny contains `seen` if %[1]s.%[2]s == %[3]s",
+				"import %[1]s.%[2]s as field\ndeny contains `seen` if field == %[3]s",
+				"deny contains `seen` if object.get(%[1]s, `%[2]s`, null) == %[3]s",
+				"deny contains `seen` if {\nsome key\n%[1]s[key] == %[3]s\nkey == `%[2]s`\n}",
+				"whole := %[1]s\ndeny contains `seen` if whole.%[2]s == %[3]s",
+			} {
+				rule := fmt.Sprintf(form, parent, name, value)
+				verdict, err := loadRego(t, "package payonce\n"+rule+"\nallow := true").Eval(t.Context(), in)
+				if err != nil || len(verdict.Deny) != 1 {
+					t.Errorf("%s\ngot %+v, %v; want a denial", rule, verdict, err)
+				}
+			}
+		}
+	}
+}
