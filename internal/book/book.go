@@ -7,13 +7,10 @@ package book
 
 import (
 	"context"
-	"errors"
-	"hash/crc32"
 	"sync/atomic"
 
 	"github.com/payonce/payonce/internal/ledger"
 	"github.com/payonce/payonce/internal/payout"
-	"github.com/payonce/payonce/internal/tracing"
 	"github.com/payonce/payonce/receipts"
 )
 
@@ -28,7 +25,8 @@ type Book struct {
 	// switches is the last seen copy of the record that every commit expects.
 	switches atomic.Pointer[ledger.Record]
 	// turns queues updates that keep colliding on one record.
-	turns [64]turn
+	turns  [64]turn
+	recent recent
 }
 
 // New returns a book whose receipts are signed by the key that signer returns
@@ -57,88 +55,4 @@ func (b *Book) Status(ctx context.Context) (ledger.Status, error) {
 func (b *Book) Lock(ctx context.Context, kind, id string) (payout.Lock, error) {
 	status, err := b.Status(ctx)
 	return payout.LockOf(kind, id, status.CaseSensitive), err
-}
-
-const (
-	// maxConflicts bounds how often one update is decided again.
-	maxConflicts = 200
-	// conflictsBeforeQueue is more than the conflicts that merely reveal records.
-	conflictsBeforeQueue = 3
-)
-
-// Update runs change and commits what it staged. If a record that change saw
-// has moved on, it runs change again, so change must have no other effects,
-// and no receipt that it signed may be used unless Update returns nil.
-func (b *Book) Update(ctx context.Context, change func(*Tx) error) error {
-	status, err := b.Status(ctx)
-	if err != nil {
-		return err
-	}
-	known := map[string]ledger.Record{switchesKey: *b.switches.Load()}
-	var held turn
-	defer held.release()
-	for conflicts := 1; conflicts <= maxConflicts; conflicts++ {
-		err := b.attempt(ctx, status, known, change, &held)
-		conflict, ok := errors.AsType[*ledger.Conflict](err)
-		if !ok {
-			return err
-		}
-		for _, record := range conflict.Current {
-			known[record.Key] = record
-			if record.Key == switchesKey {
-				b.switches.Store(&record)
-			}
-		}
-		if conflicts >= conflictsBeforeQueue && held == nil {
-			next := b.turns[crc32.ChecksumIEEE([]byte(conflict.Current[0].Key))%uint32(len(b.turns))]
-			select {
-			case next <- struct{}{}:
-				held = next
-			case <-ctx.Done():
-				return ctx.Err()
-			}
-		}
-	}
-	return errors.New("the records kept changing while this one was being decided")
-}
-
-// A turn lets one update at a time try for a contested record.
-type turn chan struct{}
-
-func (t *turn) release() {
-	if *t != nil {
-		<-*t
-		*t = nil
-	}
-}
-
-func (b *Book) attempt(ctx context.Context, status ledger.Status, known map[string]ledger.Record, change func(*Tx) error, held *turn) error {
-	tx := newTx(ctx, b, status, known)
-	err := change(tx)
-	if tx.err != nil {
-		return tx.err
-	}
-	if err != nil {
-		return err
-	}
-	txn, err := tx.finish()
-	if err != nil || txn == nil {
-		return err
-	}
-	if len(txn.Writes) == 0 {
-		// Denials cannot collide with each other, so they share a commit
-		// instead of each waiting for the disk in turn.
-		held.release()
-	}
-	ctx, span := tracing.Start(ctx, "ledger commit")
-	_, err = b.Ledger.Commit(ctx, txn)
-	span.End(isFault(err))
-	return err
-}
-
-// isFault tells a commit that went wrong from one that the ledger turned down.
-func isFault(err error) bool {
-	_, conflict := errors.AsType[*ledger.Conflict](err)
-	_, overLimit := errors.AsType[*ledger.OverLimit](err)
-	return err != nil && !conflict && !overLimit
 }

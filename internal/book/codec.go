@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	"github.com/fxamacker/cbor/v2"
+
+	"github.com/payonce/payonce/internal/scratch"
 )
 
 // recordFormat is the first byte of every stored value. The rest is CBOR.
@@ -25,10 +27,11 @@ func must[T any](v T, err error) T {
 }
 
 func encode(v any) ([]byte, error) {
-	buf := bytes.NewBuffer(make([]byte, 0, 384))
+	buf := scratch.Get()
+	defer scratch.Put(buf)
 	buf.WriteByte(recordFormat)
 	err := encoding.MarshalToBuffer(v, buf)
-	return buf.Bytes(), err
+	return bytes.Clone(buf.Bytes()), err
 }
 
 // Decode reads a stored value.

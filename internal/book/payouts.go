@@ -13,6 +13,7 @@ import (
 
 // tracked is a payout that an update has seen.
 type tracked struct {
+	key    string
 	record *payout.Record
 	before footprint
 	// state and encoded are the record as of its latest receipt.
@@ -28,9 +29,9 @@ func (tx *Tx) Payout(lock payout.Lock, id string) *payout.Record {
 		return t.record
 	}
 	r := payout.NewRecord(lock, id)
-	t := &tracked{record: r}
-	if tx.Get(PayoutKey(lock), r) {
-		t.encoded = tx.known[PayoutKey(lock)].Value
+	t := &tracked{key: PayoutKey(lock), record: r}
+	if tx.Get(t.key, r) {
+		t.encoded = tx.known[t.key].Value
 	}
 	t.before, t.state = footprintOf(r), r.State
 	tx.payouts[lock] = t
@@ -82,11 +83,17 @@ func (tx *Tx) RecordHolding(r *payout.Record, claims *receipts.Claims, jws *stri
 	r.Change++
 	claims.Change = r.Change
 	*jws = tx.Sign(claims, attachments...)
-	r.Prev = sha256.Sum256([]byte(*jws))
+	r.Prev = digestOf(*jws)
 	value, err := encode(r)
 	tx.Fail(err)
 	t.state, t.encoded, t.changed = r.State, value, true
-	tx.write(PayoutKey(r.Lock), value)
+	tx.write(t.key, value)
+}
+
+// digestOf hashes a receipt of the usual size without a copy on the heap.
+func digestOf(jws string) payout.Digest {
+	const usualBytes = 2 << 10
+	return sha256.Sum256(append(make([]byte, 0, usualBytes), jws...))
 }
 
 // About returns claims that describe a payout's latest call.

@@ -1,10 +1,11 @@
 package book
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
-	"maps"
 	"slices"
+	"strings"
 
 	"github.com/payonce/payonce/internal/ledger"
 	"github.com/payonce/payonce/internal/logentry"
@@ -23,24 +24,33 @@ type Tx struct {
 	Status   ledger.Status
 	Switches Switches
 
+	*update
 	ctx    context.Context //nolint:containedctx // A Tx lives inside one Update call.
-	book   *Book
 	signer *receipts.Signer
-	known  map[string]ledger.Record
 	err    error
 
-	expected map[string]struct{}
-	written  map[string]int // position in txn.Writes
-	payouts  map[payout.Lock]*tracked
-	order    []*tracked
-	limits   map[string]ledger.Charge
-	txn      ledger.Txn
+	guessed []string
+	written map[string]int // position in txn.Writes
+	payouts map[payout.Lock]*tracked
+	order   []*tracked
+	limits  map[string]ledger.Charge
+	txn     ledger.Txn
 }
 
-func newTx(ctx context.Context, b *Book, status ledger.Status, known map[string]ledger.Record) *Tx {
+// What the allow of one new payout stages.
+const (
+	usualExpectations = 5
+	usualWrites       = 3
+)
+
+func newTx(ctx context.Context, u *update, status ledger.Status) *Tx {
+	b := u.book
 	tx := &Tx{
-		Now: b.Now(), Status: status, ctx: ctx, book: b, known: known,
-		expected: map[string]struct{}{}, written: map[string]int{}, payouts: map[payout.Lock]*tracked{},
+		Now: b.Now(), Status: status, ctx: ctx, update: u, written: map[string]int{}, payouts: map[payout.Lock]*tracked{},
+		txn: ledger.Txn{Expect: make([]ledger.Expectation, 0, usualExpectations), Writes: make([]ledger.Write, 0, usualWrites)},
+	}
+	if _, ok := u.known[switchesKey]; !ok {
+		u.known[switchesKey] = *b.switches.Load()
 	}
 	tx.Get(switchesKey, &tx.Switches)
 	var err error
@@ -82,7 +92,7 @@ func (tx *Tx) Fetch(keys ...string) {
 // exists. The commit succeeds only if it is still the same.
 func (tx *Tx) Get(key string, into any) bool {
 	record := tx.known[key]
-	tx.expected[key] = struct{}{}
+	tx.expect(key)
 	if record.Version == ledger.Absent {
 		return false
 	}
@@ -90,6 +100,9 @@ func (tx *Tx) Get(key string, into any) bool {
 	tx.Fail(err)
 	return err == nil
 }
+
+// expect may be called twice for a key. finish fills in the versions.
+func (tx *Tx) expect(key string) { tx.txn.Expect = append(tx.txn.Expect, ledger.Expectation{Key: key}) }
 
 // Version returns the version of a record as the update saw it.
 func (tx *Tx) Version(key string) ledger.Version { return tx.known[key].Version }
@@ -163,7 +176,15 @@ func (tx *Tx) Staged() (entries, bytes int) {
 	return len(tx.txn.Entries), bytes
 }
 
-// finish returns what to commit, or nil if nothing was staged.
+// stage runs change, and returns what to commit, or nil if it failed or staged nothing.
+func (tx *Tx) stage(change func(*Tx) error) (*ledger.Txn, error) {
+	err := change(tx)
+	if err = cmp.Or(tx.err, err); err != nil {
+		return nil, err
+	}
+	return tx.finish()
+}
+
 func (tx *Tx) finish() (*ledger.Txn, error) {
 	// What the update placed itself comes last, and so wins.
 	placed := tx.txn.Index
@@ -179,9 +200,10 @@ func (tx *Tx) finish() (*ledger.Txn, error) {
 	if len(txn.Writes)+len(txn.Index)+len(txn.Entries) == 0 {
 		return nil, nil //nolint:nilnil // Nothing to commit is no error.
 	}
-	txn.Expect = make([]ledger.Expectation, 0, len(tx.expected))
-	for _, key := range slices.Sorted(maps.Keys(tx.expected)) {
-		txn.Expect = append(txn.Expect, ledger.Expectation{Key: key, Version: tx.known[key].Version})
+	slices.SortFunc(txn.Expect, func(a, b ledger.Expectation) int { return strings.Compare(a.Key, b.Key) })
+	txn.Expect = slices.Compact(txn.Expect)
+	for i, e := range txn.Expect {
+		txn.Expect[i].Version = tx.known[e.Key].Version
 	}
 	return txn, nil
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"crypto/rand"
 	"encoding/json"
-	"fmt"
 	"unicode/utf8"
 
 	"github.com/payonce/payonce/receipts"
@@ -21,8 +20,13 @@ func NewAttachment(kind, subject string, content []byte) receipts.Attachment {
 	if !json.Valid(content) {
 		content = quote(string(content))
 	}
-	return receipts.Attachment{Kind: kind, Data: fmt.Appendf(nil, `{"v":1,"salt":"%s","subject":%s,"content":%s}`,
-		rand.Text(), quote(subject), content)}
+	const envelopeBytes = 80
+	quoted := quote(subject)
+	data := make([]byte, 0, envelopeBytes+len(quoted)+len(content))
+	data = append(append(data, `{"v":1,"salt":"`...), rand.Text()...)
+	data = append(append(data, `","subject":`...), quoted...)
+	data = append(append(data, `,"content":`...), content...)
+	return receipts.Attachment{Kind: kind, Data: append(data, '}')}
 }
 
 func quote(s string) []byte {

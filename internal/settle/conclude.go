@@ -63,6 +63,9 @@ func (s *Settler) Conclude(ctx context.Context, send *Send, end *Ending) error {
 	var shifts []shift
 	err := s.Book.Update(ctx, func(tx *book.Tx) error {
 		shifts = shifts[:0]
+		if len(locks) == 1 {
+			tx.GuessPayout(locks[0])
+		}
 		tx.FetchPayouts(locks...)
 		items := itemsByLock(send, end.Items, tx.Status.CaseSensitive)
 		var accepted *payout.Record

@@ -1,0 +1,47 @@
+package book
+
+import (
+	"hash/crc32"
+	"strings"
+	"sync/atomic"
+
+	"github.com/payonce/payonce/internal/ledger"
+	"github.com/payonce/payonce/internal/payout"
+)
+
+const (
+	recentSlots    = 512
+	maxRecentBytes = 2 << 10
+)
+
+// recent holds some payouts as this process last saw them. They are guesses:
+// nothing follows from one until a commit has found it to be current.
+type recent [recentSlots]atomic.Pointer[ledger.Record]
+
+func slotOf(key string, slots int) int { return int(crc32.ChecksumIEEE([]byte(key))) % slots }
+
+func (r *recent) note(record ledger.Record) {
+	if size := len(record.Value); strings.HasPrefix(record.Key, payoutPrefix) && 0 < size && size <= maxRecentBytes {
+		r[slotOf(record.Key, recentSlots)].Store(new(record))
+	}
+}
+
+// GuessPayout takes a payout to be as this process last saw it, if it has. That
+// spares an outcome its read, and a retry the signing of an allow that must
+// conflict. An attempt that guessed and then commits nothing is run again on
+// the real record.
+func (tx *Tx) GuessPayout(lock payout.Lock) {
+	key := PayoutKey(lock)
+	if _, ok := tx.known[key]; ok {
+		return
+	}
+	record := tx.book.recent[slotOf(key, recentSlots)].Load()
+	switch {
+	case record == nil || record.Key != key:
+	case tx.mustRead:
+		tx.Fetch(key)
+	default:
+		tx.known[key], tx.guessed = *record, append(tx.guessed, key)
+		tx.expect(key)
+	}
+}

@@ -1,0 +1,106 @@
+package book
+
+import (
+	"context"
+	"errors"
+
+	"github.com/payonce/payonce/internal/ledger"
+	"github.com/payonce/payonce/internal/tracing"
+)
+
+const (
+	// maxConflicts bounds how often one update is decided again.
+	maxConflicts = 200
+	// conflictsBeforeQueue is more than the conflicts that merely reveal records.
+	conflictsBeforeQueue = 3
+)
+
+// An update is what the attempts of one Update share.
+type update struct {
+	book     *Book
+	known    map[string]ledger.Record
+	mustRead bool // a guess has led nowhere
+	held     turn
+}
+
+// Update runs change and commits what it staged. If a record that change saw
+// has moved on, it runs change again, so change must have no other effects,
+// and no receipt that it signed may be used unless Update returns nil.
+func (b *Book) Update(ctx context.Context, change func(*Tx) error) error {
+	status, err := b.Status(ctx)
+	if err != nil {
+		return err
+	}
+	u := &update{book: b, known: map[string]ledger.Record{}}
+	defer u.held.release()
+	for conflicts := 1; conflicts <= maxConflicts; conflicts++ {
+		err := u.attempt(ctx, status, change)
+		conflict, ok := errors.AsType[*ledger.Conflict](err)
+		if !ok {
+			return err
+		}
+		for _, record := range conflict.Current {
+			u.known[record.Key] = record
+			b.recent.note(record)
+			if record.Key == switchesKey {
+				b.switches.Store(&record)
+			}
+		}
+		if conflicts >= conflictsBeforeQueue && u.held == nil {
+			next := b.turns[slotOf(conflict.Current[0].Key, len(b.turns))]
+			select {
+			case next <- struct{}{}:
+				u.held = next
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		}
+	}
+	return errors.New("the records kept changing while this one was being decided")
+}
+
+// A turn lets one update at a time try for a contested record.
+type turn chan struct{}
+
+func (t *turn) release() {
+	if *t != nil {
+		<-*t
+		*t = nil
+	}
+}
+
+func (u *update) attempt(ctx context.Context, status ledger.Status, change func(*Tx) error) error {
+	tx := newTx(ctx, u, status)
+	txn, err := tx.stage(change)
+	if txn == nil && len(tx.guessed) > 0 {
+		for _, key := range tx.guessed {
+			delete(u.known, key)
+		}
+		u.mustRead = true
+		return u.attempt(ctx, status, change)
+	}
+	if txn == nil {
+		return err
+	}
+	if len(txn.Writes) == 0 {
+		// Denials cannot collide with each other, so they share a commit
+		// instead of each waiting for the disk in turn.
+		u.held.release()
+	}
+	ctx, span := tracing.Start(ctx, "ledger commit")
+	version, err := u.book.Ledger.Commit(ctx, txn)
+	span.End(isFault(err))
+	if err == nil && len(tx.order) == 1 { // a batch would push out all the others
+		for _, w := range txn.Writes {
+			u.book.recent.note(ledger.Record{Key: w.Key, Version: version, Value: w.Value})
+		}
+	}
+	return err
+}
+
+// isFault tells a commit that went wrong from one that the ledger turned down.
+func isFault(err error) bool {
+	_, conflict := errors.AsType[*ledger.Conflict](err)
+	_, overLimit := errors.AsType[*ledger.OverLimit](err)
+	return err != nil && !conflict && !overLimit
+}
