@@ -39,10 +39,10 @@ func BenchmarkCheck(b *testing.B) {
 	if err := errors.Join(keysErr, policyErr, railsErr); err != nil {
 		b.Fatal(err)
 	}
-	server := extAuthz{gate: NewGate(Options{
+	gate := NewGate(Options{
 		Config: cfg, Policy: func() *policy.Policy { return rules },
 		Settler: &settle.Settler{Book: payouts, Rails: rails, Metrics: metrics.New(), Log: cfg.Log.Logger(io.Discard), Agent: cfg.Agent},
-	})}
+	})
 	call := &authv3.AttributeContext_HttpRequest{Method: "POST", Path: "/v1/payouts", Headers: map[string]string{
 		"content-type": "application/json", "idempotency-key": "0b1e6c2a-7d34-4f0e-9a55-000000000001", "accept": "application/json",
 		":authority": "bank", ":method": "POST", ":path": "/v1/payouts", "authorization": "Bearer x", "content-length": "300",
@@ -55,10 +55,10 @@ func BenchmarkCheck(b *testing.B) {
 	for n := 0; b.Loop(); n++ {
 		call.Body = `{"reference":"inv-` + strconv.Itoa(n) + `","amount":1250,"currency":"USD","recipient":"acct_1","description":"Weekly payout for delivered orders, less fees",` +
 			`"statement_descriptor":"MARKETPLACE","metadata":{"period":"2026-W52","orders":"17","region":"north-east","run":"nightly"}}`
-		response, err := server.Check(b.Context(), check)
+		response, err := gate.Authorize(b.Context(), check)
 		if err != nil || response.GetOkResponse() == nil {
 			b.Fatal(response, err)
 		}
-		server.gate.redeem(response.GetOkResponse().GetHeaders()[0].GetHeader().GetValue()).hold.release()
+		gate.redeem(response.GetOkResponse().GetHeaders()[0].GetHeader().GetValue()).hold.release()
 	}
 }

@@ -108,6 +108,7 @@ func (d *decision) run(ctx context.Context, hold *hold) (*answer, error) {
 				d.logged.Store(d.logging)
 			}
 			d.report(ctx)
+			d.call.DropArgs()
 			return d.answer, nil
 		case errors.Is(err, errAskProvider):
 			if err := d.askProvider(ctx); err != nil {
@@ -162,6 +163,8 @@ func (d *decision) stage(tx *book.Tx) error {
 	}
 	if d.call.Batch || d.checked {
 		d.prefetch(tx)
+	} else {
+		tx.GuessPayout(d.members[0].lock)
 	}
 	records := make([]*payout.Record, len(d.members))
 	calls := make([]*payout.Call, len(d.members))

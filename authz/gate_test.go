@@ -45,6 +45,7 @@ type bench struct {
 	// commit, if set, stands in for the ledger's Commit, which it is given.
 	commit  func(stored func() error) error
 	commits atomic.Int32
+	reads   atomic.Int32
 	latency time.Duration // of the bank
 }
 
@@ -63,6 +64,11 @@ func (b *bench) Commit(ctx context.Context, txn *ledger.Txn) (version ledger.Ver
 	}
 	err = commit(stored)
 	return version, err
+}
+
+func (b *bench) Read(ctx context.Context, keys ...string) ([]ledger.Record, error) {
+	b.reads.Add(1)
+	return b.Ledger.Read(ctx, keys...)
 }
 
 func (b *bench) onCommit(commit func(stored func() error) error) {
@@ -158,6 +164,17 @@ func TestANewPayoutTakesOneCommit(t *testing.T) {
 		if got := b.commits.Load(); got != 1 {
 			t.Errorf("it took %d", got)
 		}
+	})
+}
+
+func TestAnOutcomeAndARetryEachTakeOneRoundTrip(t *testing.T) {
+	onBench(t, nil, func(t *testing.T, b *bench) {
+		b.relay(b.want(b.ask("inv-1", "a"), payout.ReasonNew), body("inv-1"))
+		b.want(b.ask("inv-1", "b"), payout.ReasonAlreadySent)
+		if commits, reads := b.commits.Load(), b.reads.Load(); commits != 3 || reads != 0 {
+			t.Errorf("an allow, its outcome and a retry took %d commits and %d reads, want 3 and 0", commits, reads)
+		}
+		b.expect("inv-1", payout.Paid, 1)
 	})
 }
 
@@ -351,7 +368,7 @@ func TestCheckReadsEnvoysPlainEncodingAndFailsClosed(t *testing.T) {
 	onBench(t, nil, func(t *testing.T, b *bench) {
 		check := func(providerName, id string, extra map[string]string) *authv3.CheckResponse {
 			extra["content-type"], extra["idempotency-key"] = "application/json", id
-			resp, err := extAuthz{gate: b.Gate}.Check(t.Context(), &authv3.CheckRequest{Attributes: &authv3.AttributeContext{
+			resp, err := b.Authorize(t.Context(), &authv3.CheckRequest{Attributes: &authv3.AttributeContext{
 				ContextExtensions: map[string]string{"provider": providerName},
 				Request: &authv3.AttributeContext_Request{Http: &authv3.AttributeContext_HttpRequest{
 					Method: http.MethodPost, Path: "/v1/payouts", Headers: extra, Body: body(id),

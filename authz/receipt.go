@@ -12,6 +12,7 @@ import (
 	"github.com/payonce/payonce/internal/payout"
 	"github.com/payonce/payonce/internal/provider"
 	"github.com/payonce/payonce/internal/rail"
+	"github.com/payonce/payonce/internal/scratch"
 	"github.com/payonce/payonce/internal/text"
 	"github.com/payonce/payonce/policy"
 	"github.com/payonce/payonce/receipts"
@@ -34,7 +35,10 @@ func (d *decision) callClaims(decided receipts.Decision, reason payout.Reason) *
 // claims describes a decision on one member.
 func (d *decision) claims(m *member, decided receipts.Decision, reason payout.Reason) *receipts.Claims {
 	claims := d.callClaims(decided, reason)
-	claims.PayoutID, claims.ArgsSHA256 = m.ID, m.call.Args.String()
+	claims.PayoutID = m.ID
+	if m.call.Args != d.call.ArgsSHA256 {
+		claims.ArgsSHA256 = m.call.Args.String()
+	}
 	if d.call.Batch {
 		claims.ID, claims.Batch = "", d.receiptID
 	}
@@ -64,6 +68,8 @@ type inputNotes struct {
 	Message string            `json:"message,omitempty"`
 }
 
+const usualInputBytes = 2 << 10
+
 // sign stages the receipt of one member.
 func (d *decision) sign(tx *book.Tx, m *member, claims *receipts.Claims, message string) string {
 	input := m.input
@@ -71,11 +77,13 @@ func (d *decision) sign(tx *book.Tx, m *member, claims *receipts.Claims, message
 		// No policy saw the arguments, and a retry storm should not store them.
 		input.Args = nil
 	}
-	facts, err := input.MarshalJSON()
+	buf := scratch.Get()
+	defer scratch.Put(buf)
+	buf.Grow(usualInputBytes)
+	content, err := input.AppendJSON(append(buf.AvailableBuffer(), `{"input":`...))
 	tx.Fail(err)
 	notes, err := json.Marshal(inputNotes{m.verdict, m.call.Account, m.Hints, message})
 	tx.Fail(err)
-	content := append(append(make([]byte, 0, len(facts)+len(notes)+16), `{"input":`...), facts...)
 	if len(notes) > len("{}") {
 		content = append(content, ',')
 	}

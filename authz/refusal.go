@@ -21,13 +21,19 @@ const (
 	receiptHeader  = "Payonce-Receipt"
 )
 
-func (s stamp) set(header http.Header) {
-	if s.decision != "" {
-		header.Set(decisionHeader, string(s.decision))
-		header.Set(reasonHeader, string(s.reason))
+// headers yields the name and value of each header that the stamp has.
+func (s stamp) headers(yield func(name, value string) bool) {
+	if s.decision != "" && (!yield(decisionHeader, string(s.decision)) || !yield(reasonHeader, string(s.reason))) {
+		return
 	}
 	if s.receipt != "" {
-		header.Set(receiptHeader, s.receipt)
+		yield(receiptHeader, s.receipt)
+	}
+}
+
+func (s stamp) set(header http.Header) {
+	for name, value := range s.headers {
+		header.Set(name, value)
 	}
 }
 

@@ -1,18 +1,63 @@
 package authz
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"io"
 	"maps"
 	"net"
 	"net/http"
 	"strconv"
 	"time"
 
+	"github.com/payonce/payonce/internal/envoyconf"
 	"github.com/payonce/payonce/internal/payout"
 	"github.com/payonce/payonce/internal/provider"
 	"github.com/payonce/payonce/internal/settle"
 )
+
+var errOtherCall = errors.New("the call that reached the relay is not the one that was decided on")
+
+// Relay returns the upstream that Envoy routes allowed calls to.
+func (g *Gate) Relay() http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		t := g.redeem(r.Header.Get(envoyconf.TicketHeader))
+		if t == nil {
+			// Most likely Envoy is retrying a call that has been sent already.
+			_, _ = io.Copy(io.Discard, io.LimitReader(r.Body, int64(g.opts.Config.Limits.Body)))
+			spent := refusal{
+				code:     string(payout.ReasonOutcomeUnknown),
+				detail:   "This call's ticket is spent or void, so payonce did not send it again.",
+				guidance: guidanceNoReply,
+			}
+			write(w, stamp{}, spent.reply(nil))
+			return
+		}
+		if err := sameCall(w, r, t); err != nil {
+			g.void(t, err)
+			write(w, t.stamp, noReply(t, provider.ErrNotSent))
+			return
+		}
+		g.serve(r.Context(), w, t)
+	})
+}
+
+// sameCall makes sure that no filter after Check changed the call. The headers
+// that reach the provider are those that Check saw, so they need no comparing.
+func sameCall(w http.ResponseWriter, r *http.Request, t *ticket) error {
+	control := http.NewResponseController(w)
+	_ = control.SetReadDeadline(time.Now().Add(bodyTimeout))
+	body, err := io.ReadAll(io.LimitReader(r.Body, int64(len(t.decided.Body))+1))
+	if err != nil {
+		return err
+	}
+	_ = control.SetReadDeadline(time.Time{})
+	if r.Method != t.decided.Method || r.RequestURI != t.decided.Target || !bytes.Equal(body, t.decided.Body) {
+		return errOtherCall
+	}
+	return nil
+}
 
 // serve does what a redeemed ticket stands for, and writes the answer.
 func (g *Gate) serve(ctx context.Context, w http.ResponseWriter, t *ticket) {

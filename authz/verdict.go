@@ -3,6 +3,7 @@ package authz
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"slices"
 
 	"github.com/payonce/payonce/internal/book"
@@ -215,8 +216,10 @@ func (d *decision) escalate(tx *book.Tx, waiting []*member) error {
 // report logs a committed decision, and what the shadow policy makes of it.
 func (d *decision) report(ctx context.Context) {
 	a := d.answer
-	d.log.InfoContext(ctx, "decided", "decision", a.decision, "reason", a.reason, "provider", d.on.Name(),
-		"action", d.call.Action, "payout", d.members[0].ID, "members", len(d.members), "receipt", d.receiptID)
+	d.log.LogAttrs(ctx, slog.LevelInfo, "decided",
+		slog.String("decision", string(a.decision)), slog.String("reason", string(a.reason)),
+		slog.String("provider", d.on.Name()), slog.String("action", d.call.Action),
+		slog.String("payout", d.members[0].ID), slog.Int("members", len(d.members)), slog.String("receipt", d.receiptID))
 	for _, m := range d.members {
 		if m.verdict == nil {
 			continue

@@ -22,7 +22,7 @@ const (
 	ClassGuarded       // must happen once only
 )
 
-// A Call is a request that has been understood. Nothing in it may be changed.
+// A Call is a request that has been understood. Only DropArgs may change it.
 type Call struct {
 	Class  Class
 	Action string
@@ -62,6 +62,15 @@ type Member struct {
 	Args          map[string]any // of a batch: the body with this item only
 	ArgsSHA256    [32]byte
 	Hints         map[string]string // to be stored, and handed back in a Query
+}
+
+// DropArgs lets go of the parsed body, which sending does not need and which
+// can take a hundred times the memory of its text.
+func (c *Call) DropArgs() {
+	c.Args = nil
+	for i := range c.Members {
+		c.Members[i].Args = nil
+	}
 }
 
 // ProviderKey returns the key that the provider is to see. That is the agent's

@@ -155,7 +155,7 @@ func (w *world) place(p *process, c *agentCall) {
 		return
 	}
 	w.spawn(p, what+" through Envoy", func(ctx context.Context) {
-		answer := must(p.gate.Authorization().Check(ctx, &authv3.CheckRequest{Attributes: &authv3.AttributeContext{
+		answer := must(p.gate.Authorize(ctx, &authv3.CheckRequest{Attributes: &authv3.AttributeContext{
 			ContextExtensions: map[string]string{"provider": c.bank.name},
 			Request: &authv3.AttributeContext_Request{Http: &authv3.AttributeContext_HttpRequest{
 				Method: http.MethodPost, Path: target, RawBody: body,
