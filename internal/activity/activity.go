@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// Window is how far back the counts go.
-	Window = 30 * 24 * time.Hour
+	// window is how far back the counts go.
+	window = 30 * 24 * time.Hour
 	// stepEntries bounds the work and the memory of one step in each direction.
 	stepEntries = 4096
 	// maxBackfill bounds how much of the past is read after a start.
@@ -120,7 +120,7 @@ func (t *Tally) Step(ctx context.Context) (more bool, err error) {
 	return err == nil && (t.behind || t.backfilling()), err
 }
 
-func (t *Tally) backfilling() bool { return t.first > t.floor && t.now().Sub(t.oldest) < Window }
+func (t *Tally) backfilling() bool { return t.first > t.floor && t.now().Sub(t.oldest) < window }
 
 func (t *Tally) stepLocked(ctx context.Context) error {
 	size, err := t.log.Size(ctx)
@@ -151,7 +151,7 @@ func (t *Tally) stepLocked(ctx context.Context) error {
 		t.first = first
 		t.countLocked(older)
 	}
-	cutoff := t.now().Add(-Window).Unix()
+	cutoff := t.now().Add(-window).Unix()
 	maps.DeleteFunc(t.hours, func(hour int64, _ Counts) bool { return hour < cutoff })
 	return nil
 }

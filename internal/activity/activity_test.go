@@ -92,7 +92,7 @@ func TestDecisionsFallIntoTheirHourAndClass(t *testing.T) {
 
 func TestALongLogIsReadInBoundedStepsAndCountedOnce(t *testing.T) {
 	log := newLog(t)
-	log.add(t, 5*stepEntries, 2*Window, decision(receipts.Allow, "new"))
+	log.add(t, 5*stepEntries, 2*window, decision(receipts.Allow, "new"))
 	log.add(t, stepEntries+10, time.Hour, decision(receipts.Allow, "new"))
 	tally := New(log, func() time.Time { return noon })
 	if more, err := tally.Step(t.Context()); more || err != nil || log.read > 0 {

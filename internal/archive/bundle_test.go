@@ -140,7 +140,7 @@ func TestExportRefusals(t *testing.T) {
 		}
 	}
 	dir := w.Export(archive.Selection{})
-	if err := w.Archiver.ExportDir(t.Context(), dir, archive.Selection{}, w.JWKS()); err == nil || !strings.Contains(err.Error(), "not empty") {
+	if err := archivetest.ExportDir(t.Context(), w.Archiver, dir, archive.Selection{}, w.JWKS()); err == nil || !strings.Contains(err.Error(), "not empty") {
 		t.Errorf("a second export into one folder: %v", err)
 	}
 	verify(t, w, dir)

@@ -51,23 +51,6 @@ func (a *Archiver) Export(ctx context.Context, w io.Writer, selection Selection,
 	return e.write(w)
 }
 
-// ExportDir is Export into a folder that is empty or absent.
-func (a *Archiver) ExportDir(ctx context.Context, dir string, selection Selection, jwks []byte) error {
-	r, w := io.Pipe()
-	exported := make(chan error, 1)
-	go func() {
-		err := a.Export(ctx, w, selection, jwks)
-		_ = w.CloseWithError(err)
-		exported <- err
-	}()
-	unpackErr := bundle.Unpack(r, dir, nil)
-	_ = r.Close()
-	if err := <-exported; err != nil && !errors.Is(err, io.ErrClosedPipe) {
-		return err
-	}
-	return unpackErr
-}
-
 type export struct {
 	Selection
 	*extract

@@ -68,28 +68,6 @@ func (v *view) extractRange(ctx context.Context, s Selection, size int64) (*extr
 	}}, err
 }
 
-// Between yields the entries with from ≤ iat < to, in whole seconds and in the
-// order of the log. A zero time leaves that end open. An error ends the sequence.
-func (a *Archive) Between(ctx context.Context, from, to time.Time) iter.Seq2[Logged, error] {
-	return func(yield func(Logged, error) bool) {
-		var first, end int64
-		v, err := a.view(ctx)
-		if err == nil {
-			first, end, err = v.positions(ctx, Selection{From: from, To: to}, v.size())
-		}
-		if err != nil {
-			yield(Logged{}, err)
-			return
-		}
-		for logged, err := range v.entries(ctx, first, end) {
-			at := peek(logged.Entry).IssuedAt
-			if within := at >= from.Unix() && (to.IsZero() || at < to.Unix()); (within || err != nil) && !yield(logged, err) {
-				return
-			}
-		}
-	}
-}
-
 // positions returns the shortest run of entries that holds the whole time range.
 func (v *view) positions(ctx context.Context, s Selection, size int64) (first, end int64, err error) {
 	if s.From.IsZero() && s.To.IsZero() {

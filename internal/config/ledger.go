@@ -12,12 +12,10 @@ const (
 	DurabilityRelaxed = "relaxed"
 )
 
-// The values of LedgerTarget.Kind.
+// The values of LedgerTarget.Kind that callers tell apart.
 const (
-	LedgerFile     = ledger.KindFile
-	LedgerRedis    = ledger.KindRedis
-	LedgerSentinel = ledger.KindSentinel
-	LedgerCluster  = ledger.KindCluster
+	LedgerFile  = ledger.KindFile
+	LedgerRedis = ledger.KindRedis
 )
 
 // Ledger says where the ledger lives and how durable a write must be.

@@ -71,9 +71,6 @@ func (p *Provider) SetDefaults() {
 	}
 }
 
-// HasBuiltinProfile reports whether Profile is a name rather than a path.
-func (p *Provider) HasBuiltinProfile() bool { return slices.Contains(builtinProfiles, p.Profile) }
-
 // ProviderNames returns the providers' names in order.
 func (cfg *Config) ProviderNames() []string { return slices.Sorted(maps.Keys(cfg.Providers)) }
 

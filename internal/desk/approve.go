@@ -36,7 +36,7 @@ func (d *Desk) answer(ctx context.Context, answer Answer, give verdict) (*Detail
 	if err != nil {
 		return nil, err
 	}
-	s, err := d.Find(ctx, answer.Ref)
+	s, err := d.find(ctx, answer.Ref)
 	if err != nil {
 		return nil, err
 	}

@@ -95,7 +95,7 @@ func (d *Desk) answerBatch(ctx context.Context, answer Answer, give verdict) (*B
 
 // waitingWith returns the waiting members of a payout's batch, by lock.
 func (d *Desk) waitingWith(ctx context.Context, ref Ref) ([]book.Stored, error) {
-	named, err := d.Find(ctx, ref)
+	named, err := d.find(ctx, ref)
 	if err != nil {
 		return nil, err
 	}

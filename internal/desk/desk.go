@@ -68,8 +68,8 @@ type Ref struct {
 	Kind string `json:"kind,omitempty"`
 }
 
-// Find returns the one payout that ref names.
-func (d *Desk) Find(ctx context.Context, ref Ref) (book.Stored, error) {
+// find returns the one payout that ref names.
+func (d *Desk) find(ctx context.Context, ref Ref) (book.Stored, error) {
 	if _, err := Authorize(ctx, Viewer); err != nil {
 		return book.Stored{}, err
 	}

@@ -101,25 +101,7 @@ func (d *Desk) Timeline(ctx context.Context, ref Ref) ([]Entry, error) {
 	return entries, nil
 }
 
-// Entries visits the entries with from ≤ iat < to, in the order of the log and
-// up to the moment of the call. A zero time leaves that end open.
-func (d *Desk) Entries(ctx context.Context, from, to time.Time, visit func(Entry) error) error {
-	keys, err := d.openLog(ctx)
-	if err != nil {
-		return err
-	}
-	for logged, err := range d.archiver.Between(ctx, from, to) {
-		if err == nil {
-			err = visit(verified(logged, keys))
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// findLogged is Find in the archive alone.
+// findLogged is find in the archive alone.
 func (d *Desk) findLogged(ctx context.Context, ref Ref) (lock payout.Lock, entries []archive.Logged, _ error) {
 	if err := payout.CheckID(ref.ID); err != nil {
 		return "", nil, Errorf(Invalid, "%q is not a payout id: %v", ref.ID, err)

@@ -86,7 +86,7 @@ func (d *Desk) prepareRecovery(ctx context.Context, reversal Reversal) (rec *rec
 	case rec.Step == StepRequested && rec.Owner == "":
 		return nil, Errorf(Invalid, "a requested return needs an owner; name who is getting the money back (--owner NAME)")
 	}
-	rec.stored, err = d.Find(ctx, rec.Ref)
+	rec.stored, err = d.find(ctx, rec.Ref)
 	return rec, err
 }
 

@@ -72,7 +72,7 @@ func (d *Desk) prepare(ctx context.Context, res Resolution) (*settlement, error)
 		return nil, err
 	}
 	begun := d.book.Now()
-	stored, err := d.Find(ctx, res.Ref)
+	stored, err := d.find(ctx, res.Ref)
 	return &settlement{Resolution: res, by: by, begun: begun, stored: stored}, err
 }
 

@@ -31,7 +31,7 @@ func observation(o settle.Observation) *Observation {
 // Show returns a payout and, if asked to, the provider's record of it. It
 // changes nothing.
 func (d *Desk) Show(ctx context.Context, ref Ref, askProvider bool) (*Detail, error) {
-	s, err := d.Find(ctx, ref)
+	s, err := d.find(ctx, ref)
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +49,7 @@ func (d *Desk) Check(ctx context.Context, ref Ref) (*Detail, error) {
 	if _, err := Authorize(ctx, Operator); err != nil {
 		return nil, err
 	}
-	s, err := d.Find(ctx, ref)
+	s, err := d.find(ctx, ref)
 	if err != nil {
 		return nil, err
 	}

@@ -19,8 +19,8 @@ import (
 
 const (
 	maxFormBytes = 1 << 20
-	// MaxUploadBytes bounds a form that carries a file.
-	MaxUploadBytes = 32 << 20
+	// maxUploadBytes bounds a form that carries a file.
+	maxUploadBytes = 32 << 20
 	formReadTime   = 2 * time.Minute
 
 	// No script runs at all, and nothing is loaded from elsewhere.

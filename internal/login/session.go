@@ -132,7 +132,7 @@ func (d *door) servePage(w http.ResponseWriter, r *http.Request) {
 		d.refuse(w, r, http.StatusUnauthorized, "You are no longer signed in, so nothing was done.")
 		return
 	case !reads:
-		if !readForm(w, r, MaxUploadBytes) {
+		if !readForm(w, r, maxUploadBytes) {
 			return
 		}
 		if r.MultipartForm != nil {

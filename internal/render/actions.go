@@ -31,7 +31,7 @@ func Agenda(w io.Writer, a *desk.Agenda) error {
 			t.Row(string(need), strconv.Itoa(n))
 		}
 	}
-	t.Field("at stake", desk.Sums(a.AtStake))
+	t.field("at stake", desk.Sums(a.AtStake))
 	return t.Flush()
 }
 
@@ -47,10 +47,10 @@ func Batch(w io.Writer, b *desk.Batch) error {
 		t.Row(fmt.Sprintf("and %d more, none larger", more))
 	}
 	t.Row()
-	t.Field("waiting", strconv.Itoa(b.Members))
-	t.Field("total", desk.Sums(b.Totals))
-	t.Field("escalated for", strings.Join(b.Reasons, "; "))
-	t.Field("version", b.Version)
+	t.field("waiting", strconv.Itoa(b.Members))
+	t.field("total", desk.Sums(b.Totals))
+	t.field("escalated for", strings.Join(b.Reasons, "; "))
+	t.field("version", b.Version)
 	return t.Flush()
 }
 

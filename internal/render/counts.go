@@ -39,13 +39,13 @@ var bases = map[string]string{
 // Counts writes a reconciliation.
 func Counts(w io.Writer, r *reconcile.Report) error {
 	t := NewTable(w)
-	t.Field("provider", r.Provider)
-	t.Field("kind", r.Kind)
-	t.Field("since", stamp(r.Since))
-	t.Field("until", stamp(r.Until))
-	t.Field("intents", fmt.Sprintf("%d (%s)", r.Intents, bases[r.Basis]))
-	t.Field("effects", fmt.Sprintf("%d (in the provider's %s)", r.Effects, r.Source))
-	t.Field("left out", LeftOut(r.LeftOut))
+	t.field("provider", r.Provider)
+	t.field("kind", r.Kind)
+	t.field("since", stamp(r.Since))
+	t.field("until", stamp(r.Until))
+	t.field("intents", fmt.Sprintf("%d (%s)", r.Intents, bases[r.Basis]))
+	t.field("effects", fmt.Sprintf("%d (in the provider's %s)", r.Effects, r.Source))
+	t.field("left out", leftOut(r.LeftOut))
 	if len(r.Totals) > 0 {
 		t.Row()
 		t.Row("CURRENCY", "INTENTS", "EFFECTS", "DIFFERENCE")
@@ -106,8 +106,8 @@ func payment(amount *money.Amount, recipient string, class reconcile.Class) (sho
 	return shown
 }
 
-// LeftOut says in a line what was not counted.
-func LeftOut(counts reconcile.LeftOut) string {
+// leftOut says in a line what was not counted.
+func leftOut(counts reconcile.LeftOut) string {
 	var parts []string
 	for _, why := range slices.Sorted(maps.Keys(counts)) {
 		parts = append(parts, fmt.Sprintf("%s: %d", strings.ReplaceAll(why, "_", " "), counts[why]))

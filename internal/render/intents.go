@@ -84,12 +84,12 @@ func IntentsImported(w io.Writer, r *desk.IntentsImported) error {
 	}
 	t.Row(fmt.Sprintf("%s %s from %s: %d new, %d replaced, %d already registered.",
 		importVerb(r.DryRun), Plural(r.Added+r.Replaced, "intent"), Plural(r.Rows, "row"), r.Added, r.Replaced, r.Unchanged))
-	t.Field("Default kind:", r.Kind)
+	t.field("Default kind:", r.Kind)
 	var totals []string
 	for _, currency := range slices.Sorted(maps.Keys(r.Totals)) {
 		totals = append(totals, r.Totals[currency]+" "+currency)
 	}
-	t.Field("The file's total:", strings.Join(totals, ", "))
+	t.field("The file's total:", strings.Join(totals, ", "))
 	return t.Flush()
 }
 
@@ -100,6 +100,6 @@ func PayoutsImported(w io.Writer, r *desk.PayoutsImported) error {
 		t.Row("Note: " + line)
 	}
 	t.Row(fmt.Sprintf("%s %s as paid; payonce already knew %d.", importVerb(r.DryRun), Plural(r.Imported, "payout"), r.Known+r.StillPayable.Count))
-	t.Field("Left out:", LeftOut(r.LeftOut))
+	t.field("Left out:", leftOut(r.LeftOut))
 	return t.Flush()
 }

@@ -31,8 +31,8 @@ func (t Table) Row(cells ...string) {
 	_, _ = fmt.Fprintln(t.w, strings.Join(safe, "\t"))
 }
 
-// Field adds a name and its value, unless the value is empty.
-func (t Table) Field(name, value string) {
+// field adds a name and its value, unless the value is empty.
+func (t Table) field(name, value string) {
 	if value != "" {
 		t.Row(name, value)
 	}
@@ -71,45 +71,45 @@ var lookups = map[string]string{
 // Detail writes our record of a payout, and the provider's.
 func Detail(w io.Writer, d *desk.Detail) error {
 	t := NewTable(w)
-	t.Field("id", d.ID)
-	t.Field("kind", d.Kind)
-	t.Field("state", string(d.State)+" since "+stamp(d.Since))
-	t.Field("because", causes[d.Cause])
-	t.Field("resolved by", d.ResolvedBy)
-	t.Field("amount", amount(&d.Payout))
+	t.field("id", d.ID)
+	t.field("kind", d.Kind)
+	t.field("state", string(d.State)+" since "+stamp(d.Since))
+	t.field("because", causes[d.Cause])
+	t.field("resolved by", d.ResolvedBy)
+	t.field("amount", amount(&d.Payout))
 	if d.ProviderAmount != nil {
-		t.Field("provider's amount", d.ProviderAmount.String())
+		t.field("provider's amount", d.ProviderAmount.String())
 	}
-	t.Field("recipient", d.Recipient)
-	t.Field("agent", d.Agent)
-	t.Field("provider", strings.TrimSpace(d.Provider+" "+d.Action))
-	t.Field("attempts", strconv.Itoa(d.Attempts))
-	t.Field("generation", strconv.Itoa(d.Generation))
-	t.Field("last send", stamp(d.LastSend))
-	t.Field("agent's key", d.Key)
-	t.Field("provider's key", d.ProviderKey)
-	t.Field("reference", d.Reference)
-	t.Field("provider's status", d.Detail)
+	t.field("recipient", d.Recipient)
+	t.field("agent", d.Agent)
+	t.field("provider", strings.TrimSpace(d.Provider+" "+d.Action))
+	t.field("attempts", strconv.Itoa(d.Attempts))
+	t.field("generation", strconv.Itoa(d.Generation))
+	t.field("last send", stamp(d.LastSend))
+	t.field("agent's key", d.Key)
+	t.field("provider's key", d.ProviderKey)
+	t.field("reference", d.Reference)
+	t.field("provider's status", d.Detail)
 	if q := d.Request; q != nil {
-		t.Field("escalated for", strings.Join(q.Reasons, "; "))
+		t.field("escalated for", strings.Join(q.Reasons, "; "))
 		if q.Rejected {
-			t.Field("approvals", "rejected")
+			t.field("approvals", "rejected")
 		} else {
-			t.Field("approvals", strings.TrimSpace(fmt.Sprintf("%d of %d %s", len(q.ApprovedBy), q.Approvers, strings.Join(q.ApprovedBy, ", "))))
+			t.field("approvals", strings.TrimSpace(fmt.Sprintf("%d of %d %s", len(q.ApprovedBy), q.Approvers, strings.Join(q.ApprovedBy, ", "))))
 		}
 	}
 	for _, e := range d.Duplicates {
-		t.Field("duplicate", cmp.Or(e.Reference, payout.UnnamedDuplicate)+" is "+standing(e.Standing, e.Owner))
+		t.field("duplicate", cmp.Or(e.Reference, payout.UnnamedDuplicate)+" is "+standing(e.Standing, e.Owner))
 	}
 	if back := d.Return; back != nil {
-		t.Field("own payment", standing(back.Standing, back.Owner))
+		t.field("own payment", standing(back.Standing, back.Owner))
 	}
-	t.Field("version", d.Version)
+	t.field("version", d.Version)
 	if seen := d.AtProvider; seen != nil {
-		t.Field("the provider", lookups[seen.Result])
-		t.Field("", seen.Error)
+		t.field("the provider", lookups[seen.Result])
+		t.field("", seen.Error)
 		for _, item := range seen.Items {
-			t.Field("", describeItem(item))
+			t.field("", describeItem(item))
 		}
 	}
 	return t.Flush()

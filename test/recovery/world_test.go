@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/internal/archive"
+	"github.com/payonce/payonce/internal/archive/archivetest"
 	"github.com/payonce/payonce/internal/audit"
 	"github.com/payonce/payonce/internal/config"
 	"github.com/payonce/payonce/internal/keyring"
@@ -131,7 +132,7 @@ func (w *world) verifyLog() {
 	jwks, err := os.ReadFile(w.Config.PublicKeys)
 	must.Succeed(w.t, err)
 	dir := filepath.Join(w.t.TempDir(), "bundle")
-	must.Succeed(w.t, w.archiver().ExportDir(w.t.Context(), dir, archive.Selection{}, jwks))
+	must.Succeed(w.t, archivetest.ExportDir(w.t.Context(), w.archiver(), dir, archive.Selection{}, jwks))
 	result, err := audit.Verify(w.t.Context(), os.DirFS(dir), audit.Options{Keys: w.Keys(), Replay: true})
 	must.Succeed(w.t, err)
 	if result.Restarts == 0 || result.Replayed == 0 || result.AbsentPolicies > 0 {

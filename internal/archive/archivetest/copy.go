@@ -2,11 +2,14 @@ package archivetest
 
 import (
 	"context"
+	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"testing"
 
 	"github.com/payonce/payonce/internal/archive"
+	"github.com/payonce/payonce/internal/bundle"
 	"github.com/payonce/payonce/internal/keyring"
 	"github.com/payonce/payonce/internal/ledger"
 	"github.com/payonce/payonce/internal/ledger/ledgertest"
@@ -43,6 +46,23 @@ func BundleOf(tb testing.TB, keysDir string, log []logentry.Entry) string {
 		Ledger: copied, Namespace: first.Namespace, Keys: must.Get(keyring.Open(filepath.Join(keysDir, keyring.SigningFile))),
 	})
 	jwks := must.Get(os.ReadFile(filepath.Join(keysDir, keyring.PublicFile)))
-	must.Do(archiver.ExportDir(ctx, filepath.Join(dir, "bundle"), archive.Selection{}, jwks))
+	must.Do(ExportDir(ctx, archiver, filepath.Join(dir, "bundle"), archive.Selection{}, jwks))
 	return filepath.Join(dir, "bundle")
+}
+
+// ExportDir exports a bundle into a folder that is empty or absent.
+func ExportDir(ctx context.Context, a *archive.Archiver, dir string, selection archive.Selection, jwks []byte) error {
+	r, w := io.Pipe()
+	exported := make(chan error, 1)
+	go func() {
+		err := a.Export(ctx, w, selection, jwks)
+		_ = w.CloseWithError(err)
+		exported <- err
+	}()
+	unpackErr := bundle.Unpack(r, dir, nil)
+	_ = r.Close()
+	if err := <-exported; err != nil && !errors.Is(err, io.ErrClosedPipe) {
+		return err
+	}
+	return unpackErr
 }

@@ -83,7 +83,7 @@ func (w *World) JWKS() []byte { return must.Get(os.ReadFile(w.KeyPath(keyring.Pu
 // Export returns the folder of a new bundle.
 func (w *World) Export(selection archive.Selection) string {
 	dir := filepath.Join(w.TB.TempDir(), "bundle")
-	must.Do(w.Archiver.ExportDir(w.TB.Context(), dir, selection, w.JWKS()))
+	must.Do(ExportDir(w.TB.Context(), w.Archiver, dir, selection, w.JWKS()))
 	return dir
 }
 

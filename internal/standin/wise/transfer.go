@@ -95,7 +95,7 @@ func showTransfer(c *standin.Call) standin.Reply {
 // listTransfers answers with a bare array, newest first.
 func listTransfers(c *standin.Call) standin.Reply {
 	query := standin.Query{Values: c.Request.URL.Query()}
-	profile := query.Int("profile", PersonalProfile, 1, math.MaxInt)
+	profile := query.Int("profile", personalProfile, 1, math.MaxInt)
 	limit, offset := query.Int("limit", maxPage, 1, math.MaxInt), query.Int("offset", 0, 0, math.MaxInt32)
 	from, to := query.Time("createdDateStart", time.Time{}), query.Time("createdDateEnd", time.Now())
 	if query.Wrong != "" {
@@ -114,7 +114,7 @@ func ok(p *standin.Payment) standin.Reply { return standin.JSON(http.StatusOK, r
 func render(p *standin.Payment) standin.Object {
 	d := detailOf(p)
 	var business any
-	if d.quote.profile != PersonalProfile {
+	if d.quote.profile != personalProfile {
 		business = d.quote.profile
 	}
 	return standin.Object{

@@ -17,9 +17,9 @@ import (
 	"github.com/payonce/payonce/internal/standin"
 )
 
-// PersonalProfile is the profile that a listing covers when it names none.
+// personalProfile is the profile that a listing covers when it names none.
 // Every other positive number is a business profile.
-const PersonalProfile = 100
+const personalProfile = 100
 
 const (
 	waiting    = "incoming_payment_waiting"
