@@ -63,10 +63,7 @@ func listingHalts(cmd *cobra.Command, get func(*admin.Client, context.Context) (
 		if err != nil {
 			return err
 		}
-		if *asJSON {
-			return printJSON(cmd, halts)
-		}
-		return render.Halts(cmd.OutOrStdout(), halts)
+		return printWith(cmd, render.Halts, halts, *asJSON)
 	})
 	return cmd
 }

@@ -63,3 +63,11 @@ func printJSON(cmd *cobra.Command, v any) error {
 func printf(cmd *cobra.Command, format string, args ...any) {
 	_, _ = fmt.Fprintf(cmd.OutOrStdout(), format, args...)
 }
+
+// printWith writes a result as JSON, or else as write shows it to a person.
+func printWith[T any](cmd *cobra.Command, write func(io.Writer, T) error, result T, asJSON bool) error {
+	if asJSON {
+		return printJSON(cmd, result)
+	}
+	return write(cmd.OutOrStdout(), result)
+}

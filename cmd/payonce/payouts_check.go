@@ -26,11 +26,7 @@ did not answer.`,
 		if err != nil {
 			return err
 		}
-		if *asJSON {
-			err = printJSON(cmd, detail)
-		} else {
-			err = render.Detail(cmd.OutOrStdout(), detail)
-		}
+		err = printWith(cmd, render.Detail, detail, *asJSON)
 		if err == nil && detail.AtProvider.Error != "" {
 			return errors.New("the provider could not be asked: " + detail.AtProvider.Error)
 		}

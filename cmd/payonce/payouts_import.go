@@ -58,11 +58,7 @@ payouts has a record that still lets it be paid.`,
 		if bar.clear(); err != nil {
 			return err
 		}
-		if *asJSON {
-			err = printJSON(cmd, result)
-		} else {
-			err = render.PayoutsImported(cmd.OutOrStdout(), result)
-		}
+		err = printWith(cmd, render.PayoutsImported, result, *asJSON)
 		if result.StillPayable.Count > 0 {
 			return checkFailed(errors.New(strings.Join(result.StillPayable.Lines(), "\n")))
 		}

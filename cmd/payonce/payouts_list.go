@@ -70,10 +70,7 @@ func listAttention(cmd *cobra.Command, client *admin.Client, limit int, asJSON b
 	if err != nil {
 		return err
 	}
-	if asJSON {
-		return printJSON(cmd, agenda)
-	}
-	return render.Agenda(cmd.OutOrStdout(), agenda)
+	return printWith(cmd, render.Agenda, agenda, asJSON)
 }
 
 func momentInto(t *time.Time) func(string) error {

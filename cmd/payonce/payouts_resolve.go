@@ -79,10 +79,7 @@ func (r *resolving) one(cmd *cobra.Command, client *admin.Client) (err error) {
 	if err != nil {
 		return err
 	}
-	if *r.asJSON {
-		return printJSON(cmd, detail)
-	}
-	return render.Detail(cmd.OutOrStdout(), detail)
+	return printWith(cmd, render.Detail, detail, *r.asJSON)
 }
 
 func (r *resolving) fromFile(cmd *cobra.Command, client *admin.Client) error {
@@ -101,14 +98,10 @@ func (r *resolving) fromFile(cmd *cobra.Command, client *admin.Client) error {
 		}
 		clearing, err = client.ResolveAll(cmd.Context(), pinned(rows, clearing), false)
 	}
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case *r.asJSON:
-		err = printJSON(cmd, clearing)
-	default:
-		err = render.Clearing(cmd.OutOrStdout(), clearing)
 	}
+	err = printWith(cmd, render.Clearing, clearing, *r.asJSON)
 	if err == nil && clearing.Refused > 0 {
 		return checkFailed(fmt.Errorf("%d of %d rows are refused, so nothing was changed; correct or remove them", clearing.Refused, len(rows)))
 	}

@@ -59,10 +59,7 @@ Exit status 1 if the provider refused or its answer was lost.`,
 		if err != nil {
 			return err
 		}
-		if *asJSON {
-			return printJSON(cmd, detail)
-		}
-		return render.Detail(cmd.OutOrStdout(), detail)
+		return printWith(cmd, render.Detail, detail, *asJSON)
 	})
 	return cmd
 }

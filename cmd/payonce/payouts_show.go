@@ -24,10 +24,7 @@ func newPayoutsShowCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if *asJSON {
-			return printJSON(cmd, detail)
-		}
-		return render.Detail(cmd.OutOrStdout(), detail)
+		return printWith(cmd, render.Detail, detail, *asJSON)
 	})
 	return cmd
 }

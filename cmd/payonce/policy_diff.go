@@ -59,14 +59,10 @@ func (f *diffFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	diff, err := f.diff(cmd, candidate)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case *f.json:
-		err = printJSON(cmd, diff)
-	default:
-		err = render.Diff(cmd.OutOrStdout(), diff)
 	}
+	err = printWith(cmd, render.Diff, diff, *f.json)
 	if err == nil && diff.Changed > 0 {
 		return checkFailed(fmt.Errorf("the candidate would change %s", render.Plural(diff.Changed, "decision")))
 	}

@@ -32,10 +32,7 @@ those decisions can no longer be replayed. No payout becomes payable again.`,
 		if err != nil {
 			return err
 		}
-		if *asJSON {
-			return printJSON(cmd, erased)
-		}
-		return render.Erased(cmd.OutOrStdout(), erased)
+		return printWith(cmd, render.Erased, erased, *asJSON)
 	})
 	return cmd
 }

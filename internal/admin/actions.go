@@ -15,6 +15,11 @@ const (
 	maxListBytes   = 16 << 20
 )
 
+// A reasonBody is the body of an action that its path describes in full.
+type reasonBody struct {
+	Reason string `json:"reason"`
+}
+
 // bodyOf reads a request's JSON. It refuses an unknown field, since a mistyped
 // if_version or scope would widen the action.
 func bodyOf[T any](r *http.Request, maxBytes int64) (body T, _ error) {

@@ -12,17 +12,13 @@ type batchList struct {
 	Batches []desk.PartialBatch `json:"batches"`
 }
 
-type acknowledgement struct {
-	Reason string `json:"reason"`
-}
-
 func (s *Server) routeBatches() {
 	s.handle("GET /v1/batches", func(r *http.Request) (any, error) {
 		batches, err := s.desk.PartialBatches(r.Context())
 		return batchList{batches}, err
 	})
 	s.handle("POST /v1/batches/{id}/acknowledge", func(r *http.Request) (any, error) {
-		body, err := bodyOf[acknowledgement](r, maxActionBytes)
+		body, err := bodyOf[reasonBody](r, maxActionBytes)
 		if err != nil {
 			return nil, err
 		}
@@ -41,5 +37,5 @@ func (c *Client) PartialBatches(ctx context.Context) ([]desk.PartialBatch, error
 
 // Acknowledge takes a partly paid batch off the agenda.
 func (c *Client) Acknowledge(ctx context.Context, id, reason string) (*desk.PartialBatch, error) {
-	return call[desk.PartialBatch](ctx, c, http.MethodPost, "/v1/batches/"+url.PathEscape(id)+"/acknowledge", acknowledgement{reason})
+	return call[desk.PartialBatch](ctx, c, http.MethodPost, "/v1/batches/"+url.PathEscape(id)+"/acknowledge", reasonBody{reason})
 }

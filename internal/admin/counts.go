@@ -18,10 +18,6 @@ type reconcileOptions struct {
 	AllFindings bool `json:"all_findings,omitempty"`
 }
 
-type withdrawal struct {
-	Reason string `json:"reason"`
-}
-
 func (s *Server) routeCounts() {
 	job(s, "POST /v1/intents/import", func(ctx context.Context, req desk.IntentImport, u *upload[desk.IntentRow]) (*desk.IntentsImported, error) {
 		return s.desk.ImportIntents(ctx, req, u.rows, u.progress)
@@ -30,7 +26,7 @@ func (s *Server) routeCounts() {
 		return s.desk.Intents(r.Context(), r.URL.Query().Get("kind"), visit)
 	})
 	s.handle("POST /v1/intents/{id}/withdraw", func(r *http.Request) (any, error) {
-		req, err := bodyOf[withdrawal](r, maxActionBytes)
+		req, err := bodyOf[reasonBody](r, maxActionBytes)
 		if err != nil {
 			return nil, err
 		}
@@ -70,7 +66,7 @@ func (c *Client) Intents(ctx context.Context, kind string, visit func(desk.Inten
 // WithdrawIntent removes an intent, and returns it.
 func (c *Client) WithdrawIntent(ctx context.Context, ref desk.Ref, reason string) (*desk.Intent, error) {
 	target := "/v1/intents" + strings.TrimPrefix(payoutTarget(ref, "/withdraw"), "/v1/payouts")
-	return call[desk.Intent](ctx, c, http.MethodPost, target, withdrawal{reason})
+	return call[desk.Intent](ctx, c, http.MethodPost, target, reasonBody{reason})
 }
 
 // ImportPayouts records payments that were made without payonce. progress may be nil.

@@ -20,23 +20,15 @@ type sequence struct {
 	tree        bundle.Tree // not used for one payout
 	sinceRoot   *tlog.Hash  // the tree's root when it had the earlier checkpoint's size
 	last        int64
-	chains      *chains
-	approvals   approvals
-	batch       batch
+	history     *History
 	request     *request
 	attachments int64
 }
 
 func newSequence(v *verifier) *sequence {
-	midway := v.contents.First > 0
 	s := &sequence{
-		verifier:  v,
-		tree:      bundle.Tree{Size: v.contents.First, Peaks: slices.Clone(v.proofs.Before)},
-		last:      v.contents.First - 1,
-		chains:    newChains(midway),
-		approvals: approvals{given: map[string]*approval{}, midway: midway},
-		batch:     batch{midway: midway},
-		request:   newRequest(v.Request),
+		verifier: v, tree: bundle.Tree{Size: v.contents.First, Peaks: slices.Clone(v.proofs.Before)}, last: v.contents.First - 1,
+		history: newHistory(v.contents.First > 0, v.contents.Scope == bundle.OnePayout), request: newRequest(v.Request),
 	}
 	s.noteSince()
 	return s
@@ -55,14 +47,8 @@ func (s *sequence) next(c *checked) *Failure {
 	if s.contents.Scope != bundle.OnePayout {
 		s.tree.Append(c.leaf)
 		s.noteSince()
-		if failure := s.batch.next(c.Claims); failure != nil {
-			return failure
-		}
 	}
-	if failure := s.chains.next(c.Claims, c.digest); failure != nil {
-		return failure
-	}
-	if failure := s.approvals.next(c.Claims, c.digest); failure != nil {
+	if failure := s.history.follow(c.Claims, c.digest); failure != nil {
 		return failure
 	}
 	s.count(c)
@@ -128,7 +114,7 @@ func (s *sequence) wanted(lock string) bool {
 }
 
 func (s *sequence) finish() *Failure {
-	s.result.Payouts, s.result.UnseenApprovals = len(s.chains.links), s.approvals.unseen
+	s.result.Payouts, s.result.UnseenApprovals = len(s.history.chains.links), s.history.approvals.unseen
 	for _, check := range []func() *Failure{s.checkCoverage, s.checkCounts, s.checkLatestState, s.checkSince, s.request.finish} {
 		if failure := check(); failure != nil {
 			return failure
@@ -151,7 +137,7 @@ func (s *sequence) checkCoverage() *Failure {
 		failure = fail(CauseCoverage, "the entries do not hash to the checkpoint's root: some were replaced or reordered")
 	// A range may end inside a batch, and so may the archive of a lost ledger.
 	case s.contents.Scope == bundle.WholeLog && s.statement.Reason != bundle.ReasonAsArchived:
-		failure = s.batch.close()
+		failure = s.history.batch.close()
 	}
 	if failure != nil {
 		failure.File = bundle.ReceiptsFile
@@ -174,7 +160,7 @@ func (s *sequence) checkCounts() *Failure {
 }
 
 func (s *sequence) checkLatestState() *Failure {
-	if s.contents.Scope != bundle.OnePayout || s.chains.endsAs(s.statement) {
+	if s.contents.Scope != bundle.OnePayout || s.history.chains.endsAs(s.statement) {
 		return nil
 	}
 	return fail(CauseStatement, "it says that the payout is %s after %d changes, and the receipts end otherwise",

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"net"
 	"net/netip"
+	"net/url"
 	"regexp"
 	"strconv"
 	"strings"
@@ -67,7 +68,7 @@ func (a Address) IsUnix() bool { return a.Network == "unix" }
 // IsLoopback reports whether only this machine can reach a TCP address.
 func (a Address) IsLoopback() bool {
 	host, _ := a.HostPort()
-	return isLoopback(host)
+	return IsLoopback(host)
 }
 
 // HostPort splits a TCP address. It writes localhost and the empty host as the
@@ -92,4 +93,15 @@ func (a Address) clashes(b Address) bool {
 	hostB, portB := b.HostPort()
 	wildcard := net.ParseIP(hostA).IsUnspecified() || net.ParseIP(hostB).IsUnspecified()
 	return portA == portB && portA != 0 && (wildcard || strings.EqualFold(hostA, hostB))
+}
+
+// IsLoopback reports whether a host name or address can only mean this machine.
+func IsLoopback(host string) bool {
+	ip, err := netip.ParseAddr(host)
+	return strings.EqualFold(host, "localhost") || err == nil && ip.IsLoopback()
+}
+
+// IsPrivateURL reports whether what is sent to u is hidden from the network.
+func IsPrivateURL(u *url.URL) bool {
+	return u.Hostname() != "" && (u.Scheme == "https" || u.Scheme == "http" && IsLoopback(u.Hostname()))
 }

@@ -46,7 +46,7 @@ func (w *Webhook) Target() (string, error) {
 	switch u, err := url.Parse(target); {
 	case err != nil || u.Hostname() == "" || u.Scheme != "https" && u.Scheme != "http":
 		return "", errors.New("not an HTTP URL; write one such as https://hooks.example.com/payonce")
-	case u.Scheme == "http" && !w.AllowHTTP && !isLoopback(u.Hostname()):
+	case u.Scheme == "http" && !w.AllowHTTP && !IsLoopback(u.Hostname()):
 		return "", errors.New("http would send payouts in clear text; use https, or set allow_http: true if a mesh encrypts this hop")
 	}
 	return target, nil

@@ -70,7 +70,7 @@ func (a *Archive) checkBucket(c *checker) {
 	switch u, err := url.Parse(a.Endpoint); {
 	case err != nil || u.Hostname() == "" || u.User != nil || len(u.Path) > 1 || u.Scheme != "https" && u.Scheme != "http":
 		c.Problem("archive.endpoint", "a bucket needs its server's scheme and host, such as https://s3.eu-west-1.amazonaws.com")
-	case u.Scheme == "http" && !a.AllowHTTP && !isLoopback(u.Hostname()):
+	case u.Scheme == "http" && !a.AllowHTTP && !IsLoopback(u.Hostname()):
 		c.Problem("archive.endpoint", "http would send receipts in clear text; use https, or set allow_http: true if a mesh encrypts this hop")
 	case u.Scheme == "http" && !a.TLS.IsZero():
 		c.Problem("archive.tls", "archive.endpoint does not use TLS; start it with https, or remove these settings")
@@ -151,6 +151,16 @@ func (a *Archive) Open() (archive.Store, error) {
 	return archive.OpenS3(opts)
 }
 
+// OpenExisting is Open, but returns nil rather than create a folder.
+func (a *Archive) OpenExisting() (archive.Store, error) {
+	if dir, isFolder := a.Folder(); isFolder {
+		if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
+			return nil, nil
+		}
+	}
+	return a.Open()
+}
+
 func (a *Archive) readKeys() (access, secret string, err error) {
 	if access, err = a.AccessKey.Read(); err != nil {
 		return "", "", fmt.Errorf("archive.access_key: %w", err)
@@ -167,13 +177,8 @@ var ErrLedgerGone = errors.New("the ledger is gone")
 // MustBeUnused returns ErrLedgerGone if the archive has met a ledger. It is for
 // a caller that has found no ledger, and is about to create one.
 func (a *Archive) MustBeUnused(ctx context.Context) error {
-	if dir, isFolder := a.Folder(); isFolder {
-		if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
-			return nil
-		}
-	}
-	store, err := a.Open()
-	if err != nil {
+	store, err := a.OpenExisting()
+	if err != nil || store == nil {
 		return err
 	}
 	id, err := archive.New(store).LedgerID(ctx)

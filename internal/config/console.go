@@ -2,7 +2,6 @@ package config
 
 import (
 	"crypto/tls"
-	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
@@ -40,17 +39,6 @@ type Roles struct {
 	Viewer   []string `yaml:"viewer"`
 	Approver []string `yaml:"approver"`
 	Operator []string `yaml:"operator"`
-}
-
-// IsLoopback reports whether a host name or address can only mean this machine.
-func IsLoopback(host string) bool {
-	ip, err := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || err == nil && ip.IsLoopback()
-}
-
-// IsPrivateURL reports whether what is sent to u is hidden from the network.
-func IsPrivateURL(u *url.URL) bool {
-	return u.Hostname() != "" && (u.Scheme == "https" || u.Scheme == "http" && IsLoopback(u.Hostname()))
 }
 
 // IsZero reports whether no certificate is named.

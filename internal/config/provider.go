@@ -3,7 +3,6 @@ package config
 import (
 	"maps"
 	"math/big"
-	"net"
 	"net/url"
 	"regexp"
 	"slices"
@@ -115,19 +114,15 @@ func (p *Provider) checkURL(c *checker, key string) {
 		c.Problem(key+".url", "not an HTTP URL; write one such as https://api.stripe.com")
 	case u.User != nil || u.RawQuery != "" || u.ForceQuery || u.Fragment != "":
 		c.Problem(key+".url", "has a user, query or fragment; write only scheme, host and path, and put secrets under credential")
-	case u.Scheme == "http" && !p.AllowHTTP && !isLoopback(u.Hostname()):
+	case u.Scheme == "http" && !p.AllowHTTP && !IsLoopback(u.Hostname()):
 		c.Problem(key+".url", "http would send the credential in clear text; use https, or set allow_http: true if a mesh encrypts this hop")
 	case u.Scheme == "http" && !p.TLS.IsZero():
 		c.Problem(key+".tls", "url does not use TLS; start it with https, or remove these settings")
-	case isLoopback(u.Hostname()) && p.Listen.clashes(Address{Network: "tcp", Addr: u.Host}):
+	case IsLoopback(u.Hostname()) && p.Listen.clashes(Address{Network: "tcp", Addr: u.Host}):
 		c.Problem(key+".url", "points back at listen; url is the provider's address, and listen is payonce's own")
 	default:
 		p.URL = strings.TrimRight(u.String(), "/")
 	}
-}
-
-func isLoopback(host string) bool {
-	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
 }
 
 func (p *Provider) checkProfile(c *checker, key string) {

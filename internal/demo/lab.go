@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/internal/config"
+	"github.com/payonce/payonce/internal/keyring"
 	"github.com/payonce/payonce/internal/ledger"
 	"github.com/payonce/payonce/internal/setup"
 	"github.com/payonce/payonce/internal/sidecar"
@@ -124,11 +125,7 @@ func (l *lab) try(ctx context.Context, c trial, a *agent) int {
 
 // verify checks a receipt as an auditor would: with the public keys alone.
 func (l *lab) verify(receipt string) (*receipts.Claims, error) {
-	data, err := os.ReadFile(l.config.PublicKeys)
-	if err != nil {
-		return nil, err
-	}
-	keys, err := receipts.ParseKeySet(data)
+	keys, err := keyring.ReadSet(l.config.PublicKeys)
 	if err != nil {
 		return nil, err
 	}

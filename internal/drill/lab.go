@@ -178,7 +178,7 @@ func (l *lab) audit() {
 	}
 	exported := stream.Bytes()
 	keys := l.publicKeys()
-	if keys == nil || !l.must(bundle.Unpack(bytes.NewReader(exported), dir, func(_, _ int64) {})) {
+	if keys == nil || !l.must(bundle.Unpack(bytes.NewReader(exported), dir, nil)) {
 		return
 	}
 	result, err := audit.Verify(l.ctx, os.DirFS(dir), audit.Options{Keys: keys, Replay: true})
@@ -195,11 +195,7 @@ func (l *lab) audit() {
 }
 
 func (l *lab) publicKeys() *receipts.KeySet {
-	data, err := os.ReadFile(l.scratch.PublicKeys)
-	if !l.must(err) {
-		return nil
-	}
-	keys, err := receipts.ParseKeySet(data)
+	keys, err := keyring.ReadSet(l.scratch.PublicKeys)
 	l.must(err)
 	return keys
 }

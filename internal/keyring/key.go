@@ -123,3 +123,12 @@ func (k *Key) encode() []byte {
 	}, "", "  ")
 	return append(data, '\n')
 }
+
+// ReadSet reads a public key set. It does not check the root's signature.
+func ReadSet(path string) (*receipts.KeySet, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the public keys: %w", err)
+	}
+	return receipts.ParseKeySet(data)
+}

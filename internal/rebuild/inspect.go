@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"time"
 
 	"github.com/payonce/payonce/internal/admin"
@@ -57,16 +55,6 @@ type Standing struct {
 // Elsewhere reports whether the configured archive stands by for another one.
 func (s *Standing) Elsewhere() bool { return errors.Is(s.archiveErr, archive.ErrElsewhere) }
 
-// openStore returns nil rather than create a folder.
-func openStore(cfg *config.Config) (store archive.Store, _ error) {
-	if dir, isFolder := cfg.Archive.Folder(); isFolder {
-		if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
-			return store, nil
-		}
-	}
-	return cfg.Archive.Open()
-}
-
 // Inspect looks at a ledger and its archive, and changes neither. It fails if
 // the ledger cannot be reached or read.
 func Inspect(ctx context.Context, cfg *config.Config) (*Standing, error) {
@@ -114,7 +102,7 @@ func (s *Standing) readLedger(ctx context.Context, cfg *config.Config, opts ledg
 }
 
 func (s *Standing) readArchive(ctx context.Context, cfg *config.Config) error {
-	store, err := openStore(cfg)
+	store, err := cfg.Archive.OpenExisting()
 	if err != nil || store == nil {
 		return err
 	}

@@ -10,7 +10,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"time"
 
 	"github.com/payonce/payonce/internal/archive"
@@ -120,7 +119,7 @@ func (r *run) open(context.Context) (err error) {
 	if r.rails, err = rail.Open(r.config, nil, nil); err != nil {
 		return err
 	}
-	if r.store, err = openStore(r.config); err != nil {
+	if r.store, err = r.config.Archive.OpenExisting(); err != nil {
 		return err
 	}
 	if r.store != nil {
@@ -129,11 +128,7 @@ func (r *run) open(context.Context) (err error) {
 	if r.key, err = keyring.Open(r.config.SigningKey); err != nil {
 		return err
 	}
-	data, err := os.ReadFile(r.config.PublicKeys)
-	if err == nil {
-		r.trusted, err = receipts.ParseKeySet(data)
-	}
-	if err != nil {
+	if r.trusted, err = keyring.ReadSet(r.config.PublicKeys); err != nil {
 		return fmt.Errorf("the archive cannot be verified without public_keys: %w", err)
 	}
 	if key, ok := r.trusted.Find(r.key.Key().ID); !ok || key.RevokedAt != nil || !key.Has(receipts.RoleOperator) {

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"syscall"
@@ -77,14 +76,6 @@ func (s Site) atDesk(ctx context.Context, work func(context.Context, keyDesk) er
 	}
 	ctx = desk.WithActor(ctx, desk.Actor{Name: admin.OwnName(), Role: desk.Operator})
 	return sidecar.WithKeyDesk(ctx, s.Config, func(d *desk.Desk) error { return work(ctx, d) })
-}
-
-func (s Site) keySet() (*receipts.KeySet, error) {
-	data, err := os.ReadFile(s.Public)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the public keys: %w", err)
-	}
-	return receipts.ParseKeySet(data)
 }
 
 // Added describes a new key.
@@ -160,7 +151,7 @@ type Listed struct {
 
 // List returns the keys, oldest first. It asks the ledger only through a running payonce.
 func (s Site) List(ctx context.Context) ([]Listed, error) {
-	set, err := s.keySet()
+	set, err := keyring.ReadSet(s.Public)
 	if err != nil {
 		return nil, err
 	}
@@ -201,7 +192,7 @@ var ErrUnpublished = errors.New("verifiers still trust it")
 // Revoke makes the ledger refuse a key, and then has the key set name the log
 // size at which that happened. It first replaces a key that is in use here.
 func (s Site) Revoke(ctx context.Context, keyID, reason string) (*Revoked, error) {
-	set, err := s.keySet()
+	set, err := keyring.ReadSet(s.Public)
 	if err != nil {
 		return nil, err
 	}

@@ -1,8 +1,6 @@
 package render
 
 import (
-	"bufio"
-	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
@@ -52,21 +50,11 @@ func IntentsCSV(w io.Writer, intents Intents) error {
 
 // IntentsJSON writes intents as a JSON array.
 func IntentsJSON(w io.Writer, intents Intents) error {
-	out, separator := bufio.NewWriter(w), ""
-	_ = out.WriteByte('[') // Flush reports it.
-	err := intents(func(i desk.Intent) error {
-		encoded, err := json.Marshal(i)
-		if err == nil {
-			_, err = fmt.Fprintf(out, "%s\n  %s", separator, encoded)
-		}
-		separator = ","
-		return err
-	})
-	if err != nil {
+	array := newJSONArray(w)
+	if err := intents(func(i desk.Intent) error { return array.add(i) }); err != nil {
 		return err
 	}
-	_, _ = out.WriteString("\n]\n")
-	return out.Flush()
+	return array.end()
 }
 
 func importVerb(dryRun bool) string {

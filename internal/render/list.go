@@ -2,8 +2,6 @@ package render
 
 import (
 	"cmp"
-	"encoding/json"
-	"fmt"
 	"io"
 	"slices"
 	"strconv"
@@ -100,33 +98,17 @@ func (t Table) totals(totals []desk.Total) {
 }
 
 // AsJSON is one array. If the list is cut short, the array is never closed.
-func AsJSON(w io.Writer) Format { return &jsonFormat{w: w, before: "["} }
+func AsJSON(w io.Writer) Format { return jsonFormat{newJSONArray(w)} }
 
-type jsonFormat struct {
-	w      io.Writer
-	before string
-}
+type jsonFormat struct{ *jsonArray }
 
-func (f *jsonFormat) page(payouts []desk.Payout, _ bool) error {
-	var out []byte
+func (f jsonFormat) page(payouts []desk.Payout, _ bool) error {
 	for i := range payouts {
-		item, err := json.Marshal(&payouts[i])
-		if err != nil {
+		if err := f.add(&payouts[i]); err != nil {
 			return err
 		}
-		out, f.before = fmt.Appendf(out, "%s\n  %s", f.before, item), ","
 	}
-	_, err := f.w.Write(out)
-	return err
-}
-
-func (f *jsonFormat) end() error {
-	closing := "\n]\n"
-	if f.before == "[" {
-		closing = "[]\n"
-	}
-	_, err := io.WriteString(f.w, closing)
-	return err
+	return f.w.Flush()
 }
 
 // AsCSV holds no formulas. With the columns as and reason added, it is a file

@@ -9,6 +9,7 @@ import (
 	"github.com/payonce/payonce/internal/book"
 	"github.com/payonce/payonce/internal/desk"
 	"github.com/payonce/payonce/internal/payout"
+	"github.com/payonce/payonce/internal/render"
 )
 
 const (
@@ -106,11 +107,7 @@ func (n *Notifier) digest(ctx context.Context, s subject, locks []payout.Lock) (
 }
 
 func (d *digest) lines(s subject) []string {
-	noun := "payouts"
-	if d.Count == 1 {
-		noun = "payout"
-	}
-	lines := []string{strings.TrimSuffix(fmt.Sprintf("%s: %d %s, %s", s.headline, d.Count, noun, desk.Sums(d.Totals)), ", ")}
+	lines := []string{strings.TrimSuffix(fmt.Sprintf("%s: %s, %s", s.headline, render.Plural(int64(d.Count), "payout"), desk.Sums(d.Totals)), ", ")}
 	for i := range d.Payouts {
 		p := &d.Payouts[i]
 		line := p.Headline()
