@@ -15,29 +15,6 @@ import (
 	"github.com/payonce/payonce/internal/render"
 )
 
-// reasonFlag gives cmd a --reason flag.
-func reasonFlag(cmd *cobra.Command, reason *string) {
-	cmd.Flags().StringVar(reason, "reason", "", "why, as `TEXT` for the signed receipt (required)")
-}
-
-func needReason(reason string) error {
-	if strings.TrimSpace(reason) == "" {
-		return errors.New("say why with --reason; it goes into the signed receipt")
-	}
-	return nil
-}
-
-// refuseBlank catches a shell variable that was not set, which would otherwise
-// widen a scope or drop a check.
-func refuseBlank(cmd *cobra.Command, flags ...string) error {
-	for _, name := range flags {
-		if f := cmd.Flags().Lookup(name); f.Changed && strings.TrimSpace(f.Value.String()) == "" {
-			return fmt.Errorf("--%s is empty; give it a value, or leave it out", name)
-		}
-	}
-	return nil
-}
-
 // A confirmer shows a person at a terminal what they are about to act on.
 type confirmer struct {
 	version string

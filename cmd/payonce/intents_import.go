@@ -80,11 +80,3 @@ func importIntents(cmd *cobra.Command, client *admin.Client, path string, option
 		return file.Read(cmd.Context(), func(row sheet.Row) error { return visit(intent(row)) })
 	}, bar.set)
 }
-
-// badRows makes a finding of an error that is about a file's rows.
-func badRows(err error) error {
-	if errors.As(err, new(*sheet.Problems)) {
-		return checkFailed(err)
-	}
-	return err
-}

@@ -71,3 +71,12 @@ func printWith[T any](cmd *cobra.Command, write func(io.Writer, T) error, result
 	}
 	return write(cmd.OutOrStdout(), result)
 }
+
+// printReport writes a report as JSON or as its own text.
+func printReport(cmd *cobra.Command, report fmt.Stringer, asJSON bool) error {
+	if asJSON {
+		return printJSON(cmd, report)
+	}
+	printf(cmd, "%s", report)
+	return nil
+}

@@ -1,9 +1,7 @@
 package main
 
 import (
-	"errors"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -11,7 +9,6 @@ import (
 	"github.com/payonce/payonce/internal/desk"
 	"github.com/payonce/payonce/internal/payout"
 	"github.com/payonce/payonce/internal/render"
-	"github.com/payonce/payonce/internal/strictyaml"
 )
 
 func init() { registerUnder("payouts", newPayoutsListCommand) }
@@ -71,21 +68,4 @@ func listAttention(cmd *cobra.Command, client *admin.Client, limit int, asJSON b
 		return err
 	}
 	return printWith(cmd, render.Agenda, agenda, asJSON)
-}
-
-func momentInto(t *time.Time) func(string) error {
-	return func(text string) error {
-		for _, layout := range []string{time.RFC3339, time.DateOnly} {
-			if parsed, err := time.Parse(layout, text); err == nil {
-				*t = parsed
-				return nil
-			}
-		}
-		ago, err := strictyaml.ParseDuration(text)
-		if err != nil {
-			return errors.New("write a day (2026-01-31), an instant (2026-01-31T09:00:00Z) or a time ago (7d)")
-		}
-		*t = time.Now().Add(-ago)
-		return nil
-	}
 }

@@ -100,16 +100,3 @@ func (f *diffFlags) diff(cmd *cobra.Command, candidate *policy.Policy) (*audit.D
 	}
 	return audit.DiffPolicy(cmd.Context(), io.TeeReader(log, &byteStep{bar: bar, name: "comparing", total: info.Size()}), candidate, f.since, f.limit)
 }
-
-// A byteStep shows the bytes that are written to it as a step.
-type byteStep struct {
-	bar         *stepBar
-	name        string
-	done, total int64
-}
-
-func (b *byteStep) Write(p []byte) (int, error) {
-	b.done += int64(len(p))
-	b.bar.set(b.name, b.done, b.total)
-	return len(p), nil
-}

@@ -21,12 +21,3 @@ func loadProvider(cmd *cobra.Command) (*config.Config, *config.Provider, error) 
 	}
 	return cfg, cfg.Providers[name], nil
 }
-
-// printReport writes a report as JSON or as its own text.
-func printReport(cmd *cobra.Command, report fmt.Stringer, asJSON bool) error {
-	if asJSON {
-		return printJSON(cmd, report)
-	}
-	printf(cmd, "%s", report)
-	return nil
-}

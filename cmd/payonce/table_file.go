@@ -1,46 +1,15 @@
 package main
 
 import (
+	"errors"
 	"fmt"
-	"io"
-	"sync"
 
 	"github.com/spf13/cobra"
 
-	"github.com/payonce/payonce/internal/progress"
 	"github.com/payonce/payonce/internal/reconcile"
 	"github.com/payonce/payonce/internal/sheet"
 	"github.com/payonce/payonce/internal/text"
 )
-
-// A stepBar shows the steps of a long job, one after another.
-type stepBar struct {
-	stderr io.Writer
-
-	mu   sync.Mutex // a file is sent while the answer is awaited
-	step string
-	bar  *progress.Bar
-}
-
-func (s *stepBar) set(step string, done, total int64) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if step != s.step {
-		s.bar.Close()
-		s.step, s.bar = step, nil
-		if step != "" {
-			s.bar = progress.New(s.stderr, step)
-		}
-	}
-	s.bar.Set(done, total)
-}
-
-func (s *stepBar) clear() { s.set("", 0, 0) }
-
-// follow shows a file's next pass as a step.
-func (s *stepBar) follow(file *sheet.File, step string) {
-	file.Progress = func(done, total int64) { s.set(step, done, total) }
-}
 
 // openTable opens a file, or standard input for "-".
 func openTable(cmd *cobra.Command, path string, columns []sheet.Column, options sheet.Options) (*sheet.File, error) {
@@ -89,4 +58,12 @@ func (f *statementFlags) rows(cmd *cobra.Command, file *sheet.File, ownIDs bool,
 // unusable is the error for a file of which nothing was used.
 func unusable(path string, err error) error {
 	return fmt.Errorf("%s was not used: %w", path, err)
+}
+
+// badRows makes a finding of an error that is about a file's rows.
+func badRows(err error) error {
+	if errors.As(err, new(*sheet.Problems)) {
+		return checkFailed(err)
+	}
+	return err
 }

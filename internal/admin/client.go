@@ -9,6 +9,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/url"
 
 	"github.com/payonce/payonce/internal/config"
 )
@@ -106,4 +107,18 @@ func each[T any](ctx context.Context, c *Client, method, target string, body io.
 			return err
 		}
 	}
+}
+
+// NewRemoteClient returns a client for the API at a console's address, which
+// acts as the person whom an OIDC ID token names.
+func NewRemoteClient(server, token string) (*Client, error) {
+	u, err := url.Parse(server)
+	if err != nil || !config.IsPrivateURL(u) || u.User != nil {
+		return nil, fmt.Errorf("%q is not an https address; write the console's, such as https://payonce.example.com", server)
+	}
+	base := u.Scheme + "://" + u.Host
+	return &Client{
+		address: base, base: base, token: token, advice: "check the address against console.url",
+		http: &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
+	}, nil
 }

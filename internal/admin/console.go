@@ -2,13 +2,10 @@ package admin
 
 import (
 	"context"
-	"fmt"
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
 
-	"github.com/payonce/payonce/internal/config"
 	"github.com/payonce/payonce/internal/desk"
 )
 
@@ -38,18 +35,4 @@ func (s *Server) routeConsole() {
 // ConsoleLink returns a one-time link that signs this OS user in.
 func (c *Client) ConsoleLink(ctx context.Context) (*Link, error) {
 	return call[Link](ctx, c, http.MethodPost, "/v1/console/links", nil)
-}
-
-// NewRemoteClient returns a client for the API at a console's address, which
-// acts as the person whom an OIDC ID token names.
-func NewRemoteClient(server, token string) (*Client, error) {
-	u, err := url.Parse(server)
-	if err != nil || !config.IsPrivateURL(u) || u.User != nil {
-		return nil, fmt.Errorf("%q is not an https address; write the console's, such as https://payonce.example.com", server)
-	}
-	base := u.Scheme + "://" + u.Host
-	return &Client{
-		address: base, base: base, token: token, advice: "check the address against console.url",
-		http: &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
-	}, nil
 }

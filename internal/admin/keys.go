@@ -13,17 +13,6 @@ func (s *Server) routeKeys() {
 	post(s, "POST /v1/keys/revoke", s.desk.RevokeKey)
 }
 
-// post routes a request that is all in its body.
-func post[In, Out any](s *Server, pattern string, do func(context.Context, In) (Out, error)) {
-	s.handle(pattern, func(r *http.Request) (any, error) {
-		body, err := bodyOf[In](r, maxActionBytes)
-		if err != nil {
-			return nil, err
-		}
-		return do(r.Context(), body)
-	})
-}
-
 // Keys says how the keys stand.
 func (c *Client) Keys(ctx context.Context) (*desk.KeyStatus, error) {
 	return call[desk.KeyStatus](ctx, c, http.MethodGet, "/v1/keys", nil)

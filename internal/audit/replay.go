@@ -3,13 +3,9 @@ package audit
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
-	"sync"
 
-	"github.com/payonce/payonce/internal/bundle"
 	"github.com/payonce/payonce/internal/payout"
 	"github.com/payonce/payonce/policy"
 	"github.com/payonce/payonce/receipts"
@@ -25,59 +21,6 @@ const (
 	replayed                    // and the verdict was the same
 	notReplayable               // the input is erased, or the policy broke down at the time
 )
-
-// policies loads each of a bundle's policies once.
-type policies struct {
-	byDigest sync.Map // of func() (*bundledPolicy, error)
-}
-
-type bundledPolicy struct {
-	present  bool
-	compiled *policy.Policy // only for a replay
-}
-
-func (v *verifier) policy(digest string) (*bundledPolicy, error) {
-	load, ok := v.policies.byDigest.Load(digest)
-	if !ok {
-		load, _ = v.policies.byDigest.LoadOrStore(digest, sync.OnceValues(func() (*bundledPolicy, error) { return v.loadPolicy(digest) }))
-	}
-	return load.(func() (*bundledPolicy, error))()
-}
-
-func (v *verifier) loadPolicy(digest string) (*bundledPolicy, error) {
-	if !bundle.IsDigest(digest) {
-		return nil, fail(CauseFormat, "policy_sha256 is %q, which is not a digest", digest)
-	}
-	name := bundle.PoliciesDir + "/" + digest
-	if _, err := fs.Stat(v.files, name); errors.Is(err, fs.ErrNotExist) {
-		return &bundledPolicy{}, nil
-	}
-	source, err := v.read(name)
-	if err != nil {
-		return nil, err
-	}
-	if receipts.Digest(source) != digest {
-		return nil, fail(CauseAttachment, "the policy was swapped or edited: %s is not the one that the receipt binds", name)
-	}
-	p := &bundledPolicy{present: true}
-	if v.Replay {
-		if p.compiled, err = policy.FromSource(source); err != nil {
-			return nil, fail(CauseReplay, "%s does not compile: %v", name, err)
-		}
-	}
-	return p, nil
-}
-
-func (ps *policies) count() (present, absent int64) {
-	for _, load := range ps.byDigest.Range {
-		if p, err := load.(func() (*bundledPolicy, error))(); err == nil && p.present {
-			present++
-		} else {
-			absent++
-		}
-	}
-	return present, absent
-}
 
 // recordedInput is the content of an input attachment.
 type recordedInput struct {

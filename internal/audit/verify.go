@@ -62,19 +62,6 @@ func (v *verifier) read(name string) ([]byte, error) {
 	return data, err
 }
 
-// rejected classifies an error from the receipts package.
-func rejected(err error) *Failure {
-	for sentinel, cause := range map[error]Cause{
-		receipts.ErrUnknownKey: CauseKey, receipts.ErrSignature: CauseSignature,
-		receipts.ErrRole: CauseRole, receipts.ErrRevoked: CauseRevoked,
-	} {
-		if errors.Is(err, sentinel) {
-			return fail(cause, "%v", err)
-		}
-	}
-	return fail(CauseFormat, "%v", err)
-}
-
 func (v *verifier) loadKeys() error {
 	if v.Keys != nil {
 		return nil

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -169,25 +168,4 @@ func (a *Archive) readKeys() (access, secret string, err error) {
 		return "", "", fmt.Errorf("archive.secret_key: %w", err)
 	}
 	return access, secret, nil
-}
-
-// ErrLedgerGone means that a new ledger would take the place of one that has been in use.
-var ErrLedgerGone = errors.New("the ledger is gone")
-
-// MustBeUnused returns ErrLedgerGone if the archive has met a ledger. It is for
-// a caller that has found no ledger, and is about to create one.
-func (a *Archive) MustBeUnused(ctx context.Context) error {
-	store, err := a.OpenExisting()
-	if err != nil || store == nil {
-		return err
-	}
-	id, err := archive.New(store).LedgerID(ctx)
-	if err != nil {
-		return fmt.Errorf("cannot tell whether the archive holds an earlier ledger: %w", err)
-	}
-	if id == "" {
-		return nil
-	}
-	return fmt.Errorf("%w: the archive %s belongs to ledger %s, and an empty ledger would allow its payouts again.\n"+
-		"Correct ledger.url, or run `payonce ledger rebuild`. If that ledger was only a trial, move the archive aside", ErrLedgerGone, a.URL, id)
 }

@@ -2,8 +2,10 @@ package config
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
+	"github.com/payonce/payonce/internal/archive"
 	"github.com/payonce/payonce/internal/ledger"
 )
 
@@ -45,4 +47,25 @@ func (cfg *Config) CreateLedger(ctx context.Context) (ledger.Status, error) {
 		return ledger.Status{}, ledger.ErrExists
 	}
 	return ledger.Status{}, used
+}
+
+// ErrLedgerGone means that a new ledger would take the place of one that has been in use.
+var ErrLedgerGone = errors.New("the ledger is gone")
+
+// MustBeUnused returns ErrLedgerGone if the archive has met a ledger. It is for
+// a caller that has found no ledger, and is about to create one.
+func (a *Archive) MustBeUnused(ctx context.Context) error {
+	store, err := a.OpenExisting()
+	if err != nil || store == nil {
+		return err
+	}
+	id, err := archive.New(store).LedgerID(ctx)
+	if err != nil {
+		return fmt.Errorf("cannot tell whether the archive holds an earlier ledger: %w", err)
+	}
+	if id == "" {
+		return nil
+	}
+	return fmt.Errorf("%w: the archive %s belongs to ledger %s, and an empty ledger would allow its payouts again.\n"+
+		"Correct ledger.url, or run `payonce ledger rebuild`. If that ledger was only a trial, move the archive aside", ErrLedgerGone, a.URL, id)
 }

@@ -107,24 +107,24 @@ func (d *Desk) awaitArchive(ctx context.Context) (err error) {
 	return nil
 }
 
-// A batch hands values to flush a few at a time.
-type batch[T any] struct {
+// A chunker hands values to flush a few at a time.
+type chunker[T any] struct {
 	size  int
 	flush func([]T) error
 	held  []T
 }
 
-func (b *batch[T]) add(value T) error {
-	if b.held = append(b.held, value); len(b.held) < b.size {
+func (c *chunker[T]) add(value T) error {
+	if c.held = append(c.held, value); len(c.held) < c.size {
 		return nil
 	}
-	return b.finish()
+	return c.finish()
 }
 
-func (b *batch[T]) finish() error {
-	held := b.held
-	if b.held = nil; len(held) == 0 {
+func (c *chunker[T]) finish() error {
+	held := c.held
+	if c.held = nil; len(held) == 0 {
 		return nil
 	}
-	return b.flush(held)
+	return c.flush(held)
 }

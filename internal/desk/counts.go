@@ -59,7 +59,7 @@ func (d *Desk) Reconcile(ctx context.Context, req Reconciliation) (*reconcile.Re
 	}
 	job := reconcile.Job{
 		Settler: d.settler, Basis: req.Basis, Since: req.Since, Until: req.Until,
-		Statement: checked(req.Statement), Found: req.Found, Progress: req.Progress,
+		Statement: checkedRows(req.Statement), Found: req.Found, Progress: req.Progress,
 	}
 	switch job.Rail, job.Kind, err = d.railAndKind(req.Provider, req.Kind); {
 	case err != nil:
@@ -108,8 +108,8 @@ func (d *Desk) usualKind(ctx context.Context, provider string) (string, error) {
 	return used[0], nil
 }
 
-// checked refuses the rows that no file could have given.
-func checked(rows reconcile.Rows) reconcile.Rows {
+// checkedRows refuses the rows that no file could have given.
+func checkedRows(rows reconcile.Rows) reconcile.Rows {
 	if rows == nil {
 		return nil
 	}

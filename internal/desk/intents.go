@@ -36,7 +36,7 @@ func (d *Desk) Intents(ctx context.Context, kind string, visit func(Intent) erro
 			return err
 		}
 	}
-	reads := batch[book.IntentChange]{size: intentsPerRead, flush: func(page []book.IntentChange) error {
+	reads := chunker[book.IntentChange]{size: intentsPerRead, flush: func(page []book.IntentChange) error {
 		locks := make([]payout.Lock, len(page))
 		for i := range page {
 			locks[i] = page[i].Lock

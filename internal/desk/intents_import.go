@@ -69,8 +69,8 @@ type IntentsImported struct {
 	DryRun    bool              `json:"dry_run"`
 }
 
-// A numbered is an intent on its way from a file to the ledger.
-type numbered struct {
+// A stagedIntent is an intent on its way from a file to the ledger.
+type stagedIntent struct {
 	Row    int         `cbor:"1,keyasint"`
 	Intent book.Intent `cbor:"2,keyasint"`
 	lock   payout.Lock
@@ -83,7 +83,7 @@ type intentImport struct {
 	desk   *Desk
 	act    act
 	id     string // joins the receipts of one import
-	sorted spill.Sorter[numbered]
+	sorted spill.Sorter[stagedIntent]
 	result IntentsImported
 }
 
@@ -137,18 +137,18 @@ func (im *intentImport) receive(ctx context.Context, rows func(func(IntentRow) e
 		lock := payout.LockOf(kind, row.ID, status.CaseSensitive)
 		// Some programs save an accent apart from its letter, and calls are compared exactly.
 		intent := book.Intent{ID: row.ID, Amount: row.Amount, Recipient: norm.NFC.String(row.Recipient)}
-		return im.sorted.Add(string(lock), &numbered{Row: number, Intent: intent})
+		return im.sorted.Add(string(lock), &stagedIntent{Row: number, Intent: intent})
 	})
 }
 
 // pass compares each distinct intent with the ledger's, and writes it if asked to.
 func (im *intentImport) pass(ctx context.Context, write bool, step func()) error {
-	commits := batch[*numbered]{
+	commits := chunker[*stagedIntent]{
 		size:  book.IntentsPerReceipt * im.desk.receiptsPerCommit(intentReceiptsPerCommit),
-		flush: func(rows []*numbered) error { return im.commit(ctx, rows, write) },
+		flush: func(rows []*stagedIntent) error { return im.commit(ctx, rows, write) },
 	}
-	sums, first := reconcile.Sums{}, new(numbered)
-	err := im.sorted.Each(ctx, func(lock string, n *numbered) error {
+	sums, first := reconcile.Sums{}, new(stagedIntent)
+	err := im.sorted.Each(ctx, func(lock string, n *stagedIntent) error {
 		step()
 		switch n.lock = payout.Lock(lock); {
 		case n.lock != first.lock:
@@ -169,7 +169,7 @@ func (im *intentImport) pass(ctx context.Context, write bool, step func()) error
 	return commits.finish()
 }
 
-func (im *intentImport) commit(ctx context.Context, rows []*numbered, write bool) error {
+func (im *intentImport) commit(ctx context.Context, rows []*stagedIntent, write bool) error {
 	if write {
 		if err := im.desk.awaitArchive(ctx); err != nil {
 			return err
@@ -203,7 +203,7 @@ func (im *intentImport) commit(ctx context.Context, rows []*numbered, write bool
 	return err
 }
 
-func (im *intentImport) compare(tx *book.Tx, rows []*numbered, result *IntentsImported) (changes []book.IntentChange) {
+func (im *intentImport) compare(tx *book.Tx, rows []*stagedIntent, result *IntentsImported) (changes []book.IntentChange) {
 	for _, n := range rows {
 		var stored book.Intent
 		switch {

@@ -2,25 +2,12 @@ package desk
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"os"
-	"strings"
-	"time"
 
 	"github.com/payonce/payonce/internal/archive"
-	"github.com/payonce/payonce/internal/book"
-	"github.com/payonce/payonce/internal/keyring"
-	"github.com/payonce/payonce/internal/payout"
 	"github.com/payonce/payonce/receipts"
 )
-
-// UseLog gives the desk its archive and the key that it signs with. Call it
-// before the desk is used.
-func (d *Desk) UseLog(archiver *archive.Archiver, keys *keyring.Ring) {
-	d.archiver, d.keys = archiver, keys
-}
 
 // An Entry is a receipt in its place in the log.
 type Entry struct {
@@ -99,82 +86,4 @@ func (d *Desk) Timeline(ctx context.Context, ref Ref) ([]Entry, error) {
 		entries[i] = verified(l, keys)
 	}
 	return entries, nil
-}
-
-// findLogged is find in the archive alone.
-func (d *Desk) findLogged(ctx context.Context, ref Ref) (lock payout.Lock, entries []archive.Logged, _ error) {
-	if err := payout.CheckID(ref.ID); err != nil {
-		return "", nil, Errorf(Invalid, "%q is not a payout id: %v", ref.ID, err)
-	}
-	identity, err := d.archiver.Identity(ctx)
-	if err != nil {
-		return "", nil, err
-	}
-	kinds := d.settler.Rails.Kinds()
-	if ref.Kind != "" {
-		kinds = []string{ref.Kind}
-	}
-	var found []string
-	for _, kind := range kinds {
-		candidate := payout.LockOf(kind, ref.ID, identity.CaseSensitive)
-		logged, err := d.archiver.Payout(ctx, string(candidate))
-		if err != nil {
-			return "", nil, err
-		}
-		if len(logged) > 0 {
-			lock, entries, found = candidate, logged, append(found, kind)
-		}
-	}
-	switch len(found) {
-	case 0:
-		return "", nil, Errorf(NotFound, "no receipt is about the payout %q (kinds tried: %s)", ref.ID, strings.Join(kinds, ", "))
-	case 1:
-		return lock, entries, nil
-	}
-	return "", nil, Errorf(Invalid, "several payouts have the id %q; choose with --kind %s", ref.ID, strings.Join(found, " or --kind "))
-}
-
-// An Export says what a bundle holds. The zero value is the whole log.
-type Export struct {
-	Payout Ref       `json:"payout,omitzero"`
-	Since  time.Time `json:"since,omitzero"`
-	Until  time.Time `json:"until,omitzero"`
-	// Extends is the size of a checkpoint that the bundle must be shown to extend.
-	Extends    int64 `json:"extends,omitempty"`
-	NoPolicies bool  `json:"no_policies,omitempty"`
-	// AsArchived does not ask the ledger, for when it is lost or down.
-	AsArchived bool `json:"as_archived,omitempty"`
-}
-
-// Export writes a bundle as a tar stream, for bundle.Unpack.
-func (d *Desk) Export(ctx context.Context, w io.Writer, e Export) error {
-	if _, err := Authorize(ctx, Viewer); err != nil {
-		return err
-	}
-	if e.Payout.ID == "" && e.Payout.Kind != "" {
-		return Errorf(Invalid, "a kind only narrows a payout's id; name the payout too")
-	}
-	jwks, _, err := d.publicKeys()
-	if err != nil {
-		return err
-	}
-	if !e.AsArchived {
-		if _, err := d.flush(ctx); errors.Is(err, archive.ErrElsewhere) || errors.Is(err, book.ErrRevoked) {
-			return err
-		} else if err != nil {
-			return fmt.Errorf("%w\n--as-archived exports what the archive already holds", err)
-		}
-	}
-	selection := archive.Selection{From: e.Since, To: e.Until, Since: e.Extends, NoPolicies: e.NoPolicies, AsArchived: e.AsArchived}
-	if e.Payout.ID != "" {
-		lock, _, err := d.findLogged(ctx, e.Payout)
-		if err != nil {
-			return err
-		}
-		selection.Lock = string(lock)
-	}
-	if err := selection.Check(); err != nil {
-		return Errorf(Invalid, "%v", err)
-	}
-	return d.archiver.Export(ctx, w, selection, jwks)
 }

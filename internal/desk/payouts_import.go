@@ -44,12 +44,12 @@ func (d *Desk) ImportPayouts(ctx context.Context, req PayoutImport, rows reconci
 	if err != nil {
 		return nil, err
 	}
-	job := reconcile.Job{Settler: d.settler, Statement: checked(rows), Progress: progress}
+	job := reconcile.Job{Settler: d.settler, Statement: checkedRows(rows), Progress: progress}
 	if job.Rail, job.Kind, err = d.railAndKind(req.Provider, req.Kind); err != nil {
 		return nil, err
 	}
 	result := &PayoutsImported{DryRun: req.DryRun}
-	commits := batch[reconcile.Paid]{
+	commits := chunker[reconcile.Paid]{
 		size:  d.receiptsPerCommit(importsPerCommit),
 		flush: func(paid []reconcile.Paid) error { return d.importPaid(ctx, act, req, paid, result) },
 	}

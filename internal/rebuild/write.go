@@ -58,7 +58,7 @@ func (w *writer) append(ctx context.Context, entries [][]byte) error {
 	return err
 }
 
-func (r *run) sign(claims *receipts.Claims) *receipts.Claims {
+func (r *run) byOperator(claims *receipts.Claims) *receipts.Claims {
 	claims.Type, claims.Actor, claims.Note = receipts.TypeOperator, r.Actor, cmp.Or(r.Reason, defaultReason)
 	return claims
 }
@@ -126,7 +126,7 @@ func (r *run) stage(tx *book.Tx, out *ruling) {
 
 // rebuiltReceipt attaches the whole record, for the next rebuild to start from.
 func (r *run) rebuiltReceipt(tx *book.Tx, record *payout.Record, out *ruling) (*receipts.Claims, receipts.Attachment) {
-	claims := r.sign(book.About(record, receipts.TypeOperator, reasonRebuilt))
+	claims := r.byOperator(book.About(record, receipts.TypeOperator, reasonRebuilt))
 	claims.Observed, claims.Send, claims.Details = string(out.observed), record.Attempts, map[string]string{}
 	if issue := record.Issue; issue != nil {
 		claims.Details["issued"] = "true"
@@ -224,7 +224,7 @@ func (r *run) writeSummary(ctx context.Context, w *writer) error {
 	halts := slices.Concat(r.switches.halts, added)
 	r.report.Halts = len(halts)
 	return w.add(ctx, func(tx *book.Tx) {
-		tx.Sign(r.sign(&receipts.Claims{Reason: reasonRebuilt, Details: r.summary()}), attachments...)
+		tx.Sign(r.byOperator(&receipts.Claims{Reason: reasonRebuilt, Details: r.summary()}), attachments...)
 		for _, h := range added {
 			desk.SignHalt(tx, h)
 		}
@@ -274,7 +274,7 @@ func (r *run) writeSetAside(ctx context.Context, w *writer) error {
 			subject = cmp.Or(subject, named)
 		}
 		return w.add(ctx, func(tx *book.Tx) {
-			tx.Sign(r.sign(&receipts.Claims{Reason: "set_aside"}), tx.Attach(receipts.KindEvidence, subject, content))
+			tx.Sign(r.byOperator(&receipts.Claims{Reason: "set_aside"}), tx.Attach(receipts.KindEvidence, subject, content))
 		})
 	})
 	return cmp.Or(err, w.flush(ctx))

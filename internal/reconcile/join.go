@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/payonce/payonce/internal/book"
-	"github.com/payonce/payonce/internal/money"
 	"github.com/payonce/payonce/internal/payout"
 	"github.com/payonce/payonce/internal/spill"
 )
@@ -191,10 +190,6 @@ func (j *join) toLock(pay *payment) error {
 		return j.byLock.Add(j.alone(), &part{Effect: e})
 	}
 	return j.byLock.Add(string(lock), &part{Effect: e})
-}
-
-func (s Sums) equal(a *money.Amount) bool {
-	return a != nil && s[a.Currency] != nil && s[a.Currency].IsInt64() && s[a.Currency].Int64() == a.Minor
 }
 
 // maxEffects bounds the live effects, and the others, that a group holds.

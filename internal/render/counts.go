@@ -115,14 +115,6 @@ func leftOut(counts reconcile.LeftOut) string {
 	return text.Safe(strings.Join(parts, ", "))
 }
 
-// Plural writes a count of things.
-func Plural(n int64, thing string) string {
-	if n != 1 {
-		thing += "s"
-	}
-	return fmt.Sprint(n, " ", thing)
-}
-
 // FindingsCSV writes a header, and returns what writes each finding: a row for
 // each of its effects, or one without any.
 func FindingsCSV(w *sheet.Writer) (func(*reconcile.Finding) error, error) {

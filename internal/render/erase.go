@@ -3,17 +3,9 @@ package render
 import (
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/payonce/payonce/internal/desk"
-	"github.com/payonce/payonce/internal/text"
 )
-
-// Lines writes sentences that may hold untrusted text.
-func Lines(w io.Writer, lines []string) error {
-	_, err := fmt.Fprintln(w, text.SafeLines(strings.Join(lines, "\n")))
-	return err
-}
 
 // Erased reports what an erasure removed, and why it left the rest.
 func Erased(w io.Writer, e *desk.Erased) error {

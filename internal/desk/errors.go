@@ -1,0 +1,31 @@
+package desk
+
+import "fmt"
+
+// Code says how a request was wrong. Any error that has none means that the
+// desk could not do its work.
+type Code string
+
+// The codes.
+const (
+	Invalid  Code = "invalid"   // the request makes no sense
+	NotFound Code = "not_found" // there is no such thing
+	Refused  Code = "refused"   // the rules do not permit it
+
+	Unauthenticated Code = "unauthenticated" // nobody is signed in
+	Forbidden       Code = "forbidden"       // the person's role does not permit it
+)
+
+// An Error is a request that the desk turned down. Its message names flags and
+// commands only in brackets, which the console leaves out.
+type Error struct {
+	Code    Code   `json:"code"`
+	Message string `json:"message"`
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// Errorf returns an *Error.
+func Errorf(code Code, format string, args ...any) error {
+	return &Error{code, fmt.Sprintf(format, args...)}
+}
