@@ -79,7 +79,7 @@ func openPaid(cmd *cobra.Command, path, layout string, options sheet.Options) (f
 	var notStatement error
 	if layout != "intents" {
 		if file, notStatement = openTable(cmd, path, sheet.Statement(), options); notStatement == nil {
-			if file.Has("reference") {
+			if file.Has(cmd.Context(), "reference") {
 				printFileNotes(cmd, []string{"the payouts' ids are read from the reference column; pass --layout intents if they are in id"})
 				return file, false, nil
 			}

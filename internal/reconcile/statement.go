@@ -99,7 +99,11 @@ func (s *Statement) check(ctx context.Context, outgoing string) (*Statement, err
 		return nil, fmt.Errorf("--outgoing %q: use positive or negative", outgoing)
 	}
 	var all, named signs
+	var noStatus int
 	summary, err := s.file.Check(ctx, func(cells sheet.Row) error {
+		if !cells.Has("status") {
+			noStatus++
+		}
 		row := s.row(cells)
 		if !row.isFee() {
 			all.see(&row)
@@ -117,7 +121,9 @@ func (s *Statement) check(ctx context.Context, outgoing string) (*Statement, err
 	if s.Notes = summary.Notes; err != nil {
 		return nil, err
 	}
-	if !s.file.Has("status") {
+	if noStatus > 0 && noStatus < summary.Rows {
+		s.Notes = append(s.Notes, fmt.Sprintf("rows with no status column count as paid: %d of %d", noStatus, summary.Rows))
+	} else if noStatus > 0 {
 		s.Notes = append(s.Notes, "the file has no status column, so each row counts as paid")
 	}
 	switch {

@@ -73,9 +73,21 @@ func New(input io.Reader, columns []Column, options Options) (*File, error) {
 	return f, nil
 }
 
-// Has reports whether the file's first header has a column.
-func (f *File) Has(name string) bool {
-	return f.table.layout != nil && Row{columns: f.columns, layout: f.table.layout}.Has(name)
+var errFound = errors.New("found")
+
+// Has reports whether the file's first header has a column or, in JSON, whether
+// any row has it, which can cost a pass. What cannot be read is left to Check.
+func (f *File) Has(ctx context.Context, name string) bool {
+	in := func(l *layout) bool { return l != nil && Row{columns: f.columns, layout: l}.Has(name) }
+	if f.table.layout != nil {
+		return in(f.table.layout)
+	}
+	return errors.Is(f.walk(ctx, &noteList{}, nil, func(_ record, l *layout) error {
+		if in(l) {
+			return errFound
+		}
+		return nil
+	}), errFound)
 }
 
 // Close discards the private copy.
