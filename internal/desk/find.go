@@ -15,17 +15,32 @@ type Ref struct {
 	Kind string `json:"kind,omitempty"`
 }
 
+// kindsAmong checks the id, and returns the kinds to look for it under.
+func (r Ref) kindsAmong(all []string) ([]string, error) {
+	if err := payout.CheckID(r.ID); err != nil {
+		return nil, Errorf(Invalid, "%q is not a payout id: %v", r.ID, err)
+	}
+	if r.Kind != "" {
+		return []string{r.Kind}, nil
+	}
+	return all, nil
+}
+
+func (r Ref) ambiguous(things string, kinds []string) error {
+	return Errorf(Invalid, "several %s have the id %q; choose a kind (--kind %s)", things, r.ID, strings.Join(kinds, " or --kind "))
+}
+
+// recordKinds returns the kinds that a payout's record can have.
+func (d *Desk) recordKinds() []string { return append(d.settler.Rails.Kinds(), reversalKind) }
+
 // find returns the one payout that ref names.
 func (d *Desk) find(ctx context.Context, ref Ref) (book.Stored, error) {
 	if _, err := Authorize(ctx, Viewer); err != nil {
 		return book.Stored{}, err
 	}
-	if err := payout.CheckID(ref.ID); err != nil {
-		return book.Stored{}, Errorf(Invalid, "%q is not a payout id: %v", ref.ID, err)
-	}
-	kinds := append(d.settler.Rails.Kinds(), reversalKind)
-	if ref.Kind != "" {
-		kinds = []string{ref.Kind}
+	kinds, err := ref.kindsAmong(d.recordKinds())
+	if err != nil {
+		return book.Stored{}, err
 	}
 	found, err := d.book.Find(ctx, ref.ID, kinds)
 	switch {
@@ -38,23 +53,20 @@ func (d *Desk) find(ctx context.Context, ref Ref) (book.Stored, error) {
 		for _, s := range found {
 			kinds = append(kinds, s.Lock.Kind())
 		}
-		return book.Stored{}, Errorf(Invalid, "several payouts have the id %q; choose a kind (--kind %s)", ref.ID, strings.Join(kinds, " or --kind "))
+		return book.Stored{}, ref.ambiguous("payouts", kinds)
 	}
 	return found[0], nil
 }
 
 // findLogged is find in the archive alone.
 func (d *Desk) findLogged(ctx context.Context, ref Ref) (lock payout.Lock, entries []archive.Logged, _ error) {
-	if err := payout.CheckID(ref.ID); err != nil {
-		return "", nil, Errorf(Invalid, "%q is not a payout id: %v", ref.ID, err)
+	kinds, err := ref.kindsAmong(d.recordKinds())
+	if err != nil {
+		return "", nil, err
 	}
 	identity, err := d.archiver.Identity(ctx)
 	if err != nil {
 		return "", nil, err
-	}
-	kinds := d.settler.Rails.Kinds()
-	if ref.Kind != "" {
-		kinds = []string{ref.Kind}
 	}
 	var found []string
 	for _, kind := range kinds {
@@ -73,5 +85,5 @@ func (d *Desk) findLogged(ctx context.Context, ref Ref) (lock payout.Lock, entri
 	case 1:
 		return lock, entries, nil
 	}
-	return "", nil, Errorf(Invalid, "several payouts have the id %q; choose with --kind %s", ref.ID, strings.Join(found, " or --kind "))
+	return "", nil, ref.ambiguous("payouts", found)
 }

@@ -2,7 +2,6 @@ package desk
 
 import (
 	"context"
-	"strings"
 
 	"github.com/payonce/payonce/internal/book"
 	"github.com/payonce/payonce/internal/payout"
@@ -62,12 +61,9 @@ func (d *Desk) WithdrawIntent(ctx context.Context, ref Ref, reason string) (*Int
 	if err != nil {
 		return nil, err
 	}
-	if err := payout.CheckID(ref.ID); err != nil {
-		return nil, Errorf(Invalid, "%q is not a payout id: %v", ref.ID, err)
-	}
-	kinds := d.settler.Rails.Kinds()
-	if ref.Kind != "" {
-		kinds = []string{ref.Kind}
+	kinds, err := ref.kindsAmong(d.settler.Rails.Kinds())
+	if err != nil {
+		return nil, err
 	}
 	var view Intent
 	err = d.book.Update(ctx, func(tx *book.Tx) error {
@@ -85,7 +81,7 @@ func (d *Desk) WithdrawIntent(ctx context.Context, ref Ref, reason string) (*Int
 		case 1:
 			return nil
 		}
-		return Errorf(Invalid, "several intents have the id %q; choose with --kind %s", ref.ID, strings.Join(found, " or --kind "))
+		return ref.ambiguous("intents", found)
 	})
 	if err != nil {
 		return nil, err

@@ -68,6 +68,20 @@ func TestReversingADuplicateLeavesThePayoutPaid(t *testing.T) {
 	})
 }
 
+func TestAReversalIsFoundWithoutItsKind(t *testing.T) {
+	s := st.Start(t, st.Setup{})
+	s.Pay(st.Payment{ID: "inv-1", Key: "k1"})
+	try(s.Admin.Reverse(t.Context(), reversalOf("", ""))).done(t)
+	reversal := desk.Ref{ID: receiptsFor(s, "reversal_sent")[0].PayoutID}
+	try(s.Admin.Show(t.Context(), reversal, false)).done(t)
+	if entries, err := s.Admin.Timeline(t.Context(), reversal); err != nil || len(entries) == 0 {
+		t.Errorf("its timeline has %d entries: %v", len(entries), err)
+	}
+	if err := s.Admin.Export(t.Context(), desk.Export{Payout: reversal}, t.TempDir(), nil); err != nil {
+		t.Errorf("its export: %v", err)
+	}
+}
+
 func TestAReversalWhoseReplyIsLostNeverFreesThePayout(t *testing.T) {
 	for name, profile := range map[string]func(string) string{"shown as failed": reversedIsFailed, "shown as reversed": nil} {
 		t.Run(name, func(t *testing.T) {
