@@ -105,7 +105,7 @@ func (g *Gate) answerEnvoy(ctx context.Context, req *request) *authv3.CheckRespo
 	// Envoy adds the stamp itself, so that it is there even if the relay breaks.
 	// The relay need not keep the receipt too.
 	a.ticket.receipt = ""
-	var stamped []*corev3.HeaderValueOption
+	stamped := make([]*corev3.HeaderValueOption, 0, 3)
 	for name, value := range a.headers {
 		stamped = append(stamped, headerOption(name, value))
 	}

@@ -80,16 +80,16 @@ func (d *decision) sign(tx *book.Tx, m *member, claims *receipts.Claims, message
 	buf := scratch.Get()
 	defer scratch.Put(buf)
 	buf.Grow(usualInputBytes)
-	content, err := input.AppendJSON(append(buf.AvailableBuffer(), `{"input":`...))
+	data, err := input.AppendJSON(append(logentry.BeginEnvelope(buf.AvailableBuffer(), m.Recipient), `{"input":`...))
 	tx.Fail(err)
 	notes, err := json.Marshal(inputNotes{m.verdict, m.call.Account, m.Hints, message})
 	tx.Fail(err)
 	if len(notes) > len("{}") {
-		content = append(content, ',')
+		data = append(data, ',')
 	}
-	content = append(content, notes[1:]...)
+	data = append(append(data, notes[1:]...), '}')
 
-	attachments := []receipts.Attachment{logentry.NewAttachment(receipts.KindInput, m.Recipient, content)}
+	attachments := []receipts.Attachment{{Kind: receipts.KindInput, Data: data}}
 	if !d.call.Batch {
 		attachments = d.withPolicy(tx, attachments)
 	}

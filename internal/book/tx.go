@@ -141,7 +141,7 @@ func (tx *Tx) Unplace(index, member string) {
 func NewReceiptID() string { return rand.Text() }
 
 // Sign completes the claims, binds the attachments, and stages the receipt.
-// A receipt about a payout goes through Record instead.
+// It copies the attachments. A receipt about a payout goes through Record instead.
 func (tx *Tx) Sign(claims *receipts.Claims, attachments ...receipts.Attachment) string {
 	if tx.err != nil {
 		return ""

@@ -3,6 +3,7 @@ package ledger
 import (
 	"context"
 	"errors"
+	"runtime"
 	"slices"
 	"sync"
 )
@@ -109,6 +110,25 @@ func (q *queue) drain() {
 			}
 			close(p.done)
 		}
+		if len(batch) > 1 {
+			q.gather()
+		}
+	}
+}
+
+// gather lets the callers that are ready to run join the next batch. A round
+// trip costs more than several transactions do, and this waits for nothing.
+func (q *queue) gather() {
+	const maxYields = 4
+	for yields, before := 0, -1; yields < maxYields; yields++ {
+		runtime.Gosched()
+		q.mu.Lock()
+		now := len(q.waiting)
+		q.mu.Unlock()
+		if now == before {
+			return
+		}
+		before = now
 	}
 }
 

@@ -20,13 +20,16 @@ func NewAttachment(kind, subject string, content []byte) receipts.Attachment {
 	if !json.Valid(content) {
 		content = quote(string(content))
 	}
-	const envelopeBytes = 80
-	quoted := quote(subject)
-	data := make([]byte, 0, envelopeBytes+len(quoted)+len(content))
-	data = append(append(data, `{"v":1,"salt":"`...), rand.Text()...)
-	data = append(append(data, `","subject":`...), quoted...)
-	data = append(append(data, `,"content":`...), content...)
+	data := append(BeginEnvelope(nil, subject), content...)
 	return receipts.Attachment{Kind: kind, Data: append(data, '}')}
+}
+
+// BeginEnvelope is for a caller that encodes its content in place. That caller
+// appends valid JSON, and then a closing brace.
+func BeginEnvelope(b []byte, subject string) []byte {
+	b = append(append(b, `{"v":1,"salt":"`...), rand.Text()...)
+	b = append(append(b, `","subject":`...), quote(subject)...)
+	return append(b, `,"content":`...)
 }
 
 func quote(s string) []byte {

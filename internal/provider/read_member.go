@@ -79,8 +79,9 @@ func (r *reader) respell(source *profile.AmountSource) (undo func()) {
 
 // identity returns the id on which all its places agree, or "".
 func (r *reader) identity(linked string) (string, error) {
-	id, where := linked, "the earlier step"
-	for _, place := range r.action.Identity {
+	id := linked
+	var first *profile.Place
+	for i, place := range r.action.Identity {
 		value, err := r.text(place)
 		if err != nil {
 			return "", err
@@ -96,8 +97,12 @@ func (r *reader) identity(linked string) (string, error) {
 			return "", malformed(r.field(place), "must be a string or a whole number without a point")
 		}
 		if id == "" {
-			id, where = value, r.field(place)
+			id, first = value, &r.action.Identity[i]
 		} else if payout.Normalize(id, false) != payout.Normalize(value, false) {
+			where := "the earlier step"
+			if first != nil {
+				where = r.field(*first)
+			}
 			return "", malformed(r.field(place), "names another payout than %s", where)
 		}
 	}
