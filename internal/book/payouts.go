@@ -13,7 +13,6 @@ import (
 
 // tracked is a payout that an update has seen.
 type tracked struct {
-	key    string
 	record *payout.Record
 	before footprint
 	// state and encoded are the record as of its latest receipt.
@@ -29,9 +28,9 @@ func (tx *Tx) Payout(lock payout.Lock, id string) *payout.Record {
 		return t.record
 	}
 	r := payout.NewRecord(lock, id)
-	t := &tracked{key: PayoutKey(lock), record: r}
-	if tx.Get(t.key, r) {
-		t.encoded = tx.known[t.key].Value
+	t := &tracked{record: r}
+	if key := PayoutKey(lock); tx.Get(key, r) {
+		t.encoded = tx.known[key].Value
 	}
 	t.before, t.state = footprintOf(r), r.State
 	tx.payouts[lock] = t
@@ -87,7 +86,7 @@ func (tx *Tx) RecordHolding(r *payout.Record, claims *receipts.Claims, jws *stri
 	value, err := encode(r)
 	tx.Fail(err)
 	t.state, t.encoded, t.changed = r.State, value, true
-	tx.write(t.key, value)
+	tx.write(PayoutKey(r.Lock), value)
 }
 
 // digestOf hashes a receipt of the usual size without a copy on the heap.
