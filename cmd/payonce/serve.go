@@ -3,6 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/payonce/payonce/internal/logbuffer"
 	"github.com/payonce/payonce/internal/sidecar"
 )
 
@@ -24,7 +25,9 @@ answered and recorded.`,
 			if err != nil {
 				return err
 			}
-			return sidecar.Run(cmd.Context(), cfg, sidecar.Options{Log: cfg.Log.Logger(cmd.ErrOrStderr()), Version: buildVersion().Version})
+			log := logbuffer.New(cmd.ErrOrStderr())
+			defer log.Flush()
+			return sidecar.Run(cmd.Context(), cfg, sidecar.Options{Log: cfg.Log.Logger(log), Version: buildVersion().Version})
 		},
 	}
 }
