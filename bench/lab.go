@@ -209,7 +209,9 @@ func procField(pid int, file, name string) float64 {
 	return value
 }
 
-func peakMB(pid int) float64 { return procField(pid, "status", "VmHWM:") * 1024 / 1e6 }
+func statusMB(pid int, name string) float64 { return procField(pid, "status", name) * 1024 / 1e6 }
+
+func peakMB(pid int) float64 { return statusMB(pid, "VmHWM:") }
 
 // cpuTime sums the time that the threads of some processes have run.
 func cpuTime(pids ...int) (total time.Duration) {

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 	"time"
 )
@@ -64,6 +65,8 @@ func run(o options, args []string) error {
 	if len(args) == 2 && args[0] == noopCommand {
 		return serveNoop(ctx, args[1])
 	}
+	// The load generator shares the cores with what it measures, so it collects rarely.
+	debug.SetGCPercent(800)
 	commands := map[string]func(*lab, context.Context, []string) error{
 		"check": (*lab).check, "trip": (*lab).trip, "batch": (*lab).batch, "size": (*lab).size,
 	}
