@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/payonce/payonce/internal/config"
@@ -94,7 +95,12 @@ func (e *exam) run(name string, check func() string) {
 }
 
 func (e *exam) add(level Level, message, fix string) {
-	e.Findings = append(e.Findings, Finding{e.check, level, message, fix})
+	finding := Finding{e.check, level, message, fix}
+	// A config dump, or several routes of a host, can show one thing many times.
+	if slices.Contains(e.Findings, finding) {
+		return
+	}
+	e.Findings = append(e.Findings, finding)
 	switch level {
 	case Problem:
 		e.Problems++

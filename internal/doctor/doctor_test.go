@@ -280,6 +280,8 @@ func TestEnvoy(t *testing.T) {
 		"problem envoy: timeout is 1s":          {"timeout: 20s", "timeout: 1s"},
 		"problem envoy: stream_idle_timeout is": {"stream_idle_timeout:", "stream_idle_timeout: 9s #"},
 		"problem envoy: not configured":         {`{provider: "bank"}`, "{provider: bnak}"},
+		"warning envoy: refusals filter":        {"envoy_on_response", "envoy_on_request"},
+		"warning envoy: local_reply_config":     {"local_reply_config:", "unrelated:"},
 		"problem envoy: no route":               {"context_extensions", "# "},
 		"problem envoy: no ext_authz":           {"v3.ExtAuthz\n", "v3.Other\n"},
 	} {

@@ -31,7 +31,6 @@ func (e *exam) envoy() string {
 		e.problem("name a bootstrap, or the output of Envoy's /config_dump", "%s cannot be read: %v", e.Envoy, err)
 		return ""
 	}
-	before := len(e.Findings)
 	e.filters(root)
 	guarded := 0
 	for _, table := range root.having("virtual_hosts") {
@@ -47,17 +46,7 @@ func (e *exam) envoy() string {
 	if guarded == 0 {
 		e.problem(generateFix, "no route names its provider under context_extensions")
 	}
-	e.dropRepeats(before)
 	return fmt.Sprintf("%d guarded routes have no retries, hedging or mirroring, fail closed, and wait long enough", guarded)
-}
-
-// dropRepeats says once what a dump, or several routes of a host, show many times.
-func (e *exam) dropRepeats(from int) {
-	for i := len(e.Findings) - 1; i > from; i-- {
-		if slices.Contains(e.Findings[from:i], e.Findings[i]) {
-			e.Findings, e.Problems = slices.Delete(e.Findings, i, i+1), e.Problems-1
-		}
-	}
 }
 
 func providerOf(level node) string {
@@ -91,6 +80,7 @@ func (e *exam) filters(root node) {
 	}
 	for _, p := range all {
 		e.filter(p.filter)
+		e.refusals(p.manager)
 		e.longEnough("stream_idle_timeout", p.manager.get("stream_idle_timeout"), defaultIdleTimeout, e.longestTimeout())
 	}
 }
@@ -105,6 +95,22 @@ func (e *exam) filter(filter node) {
 	e.wholeBodies(filter)
 	if timeout := filter.get("grpc_service", "timeout").duration(defaultCheckTimeout); timeout != 0 && timeout < envoyconf.CheckTimeout {
 		e.problem(fmt.Sprint("set grpc_service.timeout to ", envoyconf.CheckTimeout), "the ext_authz timeout is %s, and a decision may have to ask the provider", timeout)
+	}
+}
+
+// refusals looks for the two parts without which Envoy answers 200 to a refused
+// call that claims to be gRPC. Such a call is still not sent.
+func (e *exam) refusals(manager node) {
+	const fix = "copy it from what \"payonce envoy config\" prints"
+	restores := func(filter node) bool {
+		script := filter.get("typed_config").text()
+		return strings.Contains(script, "envoy_on_response") && strings.Contains(script, "payonce-reason")
+	}
+	if !slices.ContainsFunc(manager.list("http_filters"), restores) {
+		e.warn(fix, "the payonce.refusals filter is missing, so a refusal can reach an agent as a 200")
+	}
+	if !strings.Contains(manager.get("local_reply_config").text(), "payonce-reason") {
+		e.warn(fix, "payonce's local_reply_config is missing, so Envoy's own errors do not say whether a call was sent")
 	}
 }
 
