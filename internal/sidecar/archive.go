@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -88,8 +89,10 @@ func (s *Sidecar) startArchiving() {
 	})
 	s.metrics.Registry.MustRegister(standby)
 	s.repeat("enforce the key set", reloadInterval, func(ctx context.Context) (bool, error) { return false, s.desk.EnforceKeySet(ctx) })
-	standingBy := false
+	standingBy, tried := false, sync.OnceFunc(s.firstArchiving.Done)
+	s.firstArchiving.Add(1)
 	s.repeat("archive the log", s.config.Archive.Interval, func(ctx context.Context) (bool, error) {
+		defer tried()
 		err := s.syncArchive(ctx)
 		if !errors.Is(err, archive.ErrElsewhere) {
 			standingBy = false
@@ -132,3 +135,7 @@ func (s *Sidecar) archiveRest(ctx context.Context) {
 // Archive returns the archived log, which is up to archive.interval behind the
 // ledger's. It is not for the gate role.
 func (s *Sidecar) Archive() *archive.Archive { return s.archiver.Archive }
+
+// AwaitFirstArchiving returns once the archiving that follows the start has
+// ended, well or not. The next is then archive.interval away.
+func (s *Sidecar) AwaitFirstArchiving() { s.firstArchiving.Wait() }

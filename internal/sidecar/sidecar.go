@@ -53,7 +53,8 @@ type Sidecar struct {
 	desk    *desk.Desk  // nil in the gate role, as is admin
 	admin   *admin.Server
 
-	archiver *archive.Archiver // nil in the gate role
+	archiver       *archive.Archiver // nil in the gate role
+	firstArchiving sync.WaitGroup
 
 	servers
 	jobs     sync.WaitGroup

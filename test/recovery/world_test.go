@@ -44,6 +44,7 @@ func start(t *testing.T, s sidecartest.Setup) *world {
 		s.Policy = sidecartest.AllowAll
 	}
 	w := &world{sidecartest.Start(t, s), t}
+	w.Sidecar.AwaitFirstArchiving()
 	w.Unaudited = true // verifyLog does more
 	w.Bank.IgnoreKeys(true)
 	return w
