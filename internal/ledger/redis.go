@@ -3,6 +3,7 @@ package ledger
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"strconv"
@@ -100,7 +101,9 @@ func (l *redisLedger) Scan(ctx context.Context, prefix string, visit func(Record
 		return err
 	}
 	pattern := recordField(globEscaper.Replace(prefix)) + "*"
-	seen := map[string]bool{} // HSCAN may repeat itself
+	// HSCAN may repeat itself. Digests take a third of the memory that keys would.
+	type digest [sha256.Size / 2]byte
+	seen := map[digest]struct{}{}
 	for cursor := ""; cursor != "0"; {
 		a, err := l.do(ctx, l.operation("scan", nil, cmp.Or(cursor, "0"), pattern, scanPage).expecting(scanPage))
 		if err != nil {
@@ -108,11 +111,14 @@ func (l *redisLedger) Scan(ctx context.Context, prefix string, visit func(Record
 		}
 		cursor = item[string](a.body, 0)
 		for page := item[[]any](a.body, 1); len(page) > 1; page = page[2:] {
-			if key := item[string](page, 0)[1:]; !seen[key] {
-				seen[key] = true
-				if err := visit(decodeRecord(key, []byte(item[string](page, 1)))); err != nil {
-					return err
-				}
+			key := item[string](page, 0)[1:]
+			sum := sha256.Sum256([]byte(key))
+			if _, repeated := seen[digest(sum[:])]; repeated {
+				continue
+			}
+			seen[digest(sum[:])] = struct{}{}
+			if err := visit(decodeRecord(key, []byte(item[string](page, 1)))); err != nil {
+				return err
 			}
 		}
 	}
