@@ -34,22 +34,18 @@ static_resources:
 
 // trip times whole payments by one caller, with and without payonce.
 func (l *lab) trip(ctx context.Context, _ []string) error {
-	names := []string{"Envoy alone", "Envoy and payonce"}
-	clients := make([]*http.Client, len(names))
-	var err error
-	if clients[0], err = l.startPlainProxy(ctx); err != nil {
-		return err
-	}
-	s, err := l.startStack(ctx, stackSpec{role: config.RoleAll})
+	names := []string{"Envoy alone", "Envoy and payonce", "Envoy and payonce, everysec"}
+	plain, err := l.startPlainProxy(ctx)
 	if err != nil {
 		return err
 	}
-	bootstrap, err := envoyconf.Bootstrap(s.config)
-	if err != nil {
-		return err
-	}
-	if clients[1], err = l.startEnvoy(ctx, s.config.Providers["bank"].Listen, bootstrap); err != nil {
-		return err
+	clients, stacks := []*http.Client{plain}, []*stack{nil}
+	for _, fsync := range []string{"", "everysec"} {
+		s, client, err := l.startGuardedProxy(ctx, stackSpec{role: config.RoleAll, fsync: fsync})
+		if err != nil {
+			return err
+		}
+		clients, stacks = append(clients, client), append(stacks, s)
 	}
 
 	latencies := make([][]time.Duration, len(names))
@@ -65,14 +61,28 @@ func (l *lab) trip(ctx context.Context, _ []string) error {
 			}
 		}
 	}
-	if got := s.bank.Total(); got != len(latencies[1]) {
-		return fmt.Errorf("%d calls made %d payments", len(latencies[1]), got)
-	}
 	for i, name := range names {
-		fmt.Printf("%s: p50 %s, p99 %s, over %d payments\n", name, micros(quantile(latencies[i], 0.5)), micros(quantile(latencies[i], 0.99)), len(latencies[i]))
+		if s := stacks[i]; s != nil && s.bank.Total() != len(latencies[i]) {
+			return fmt.Errorf("%s: %d calls made %d payments", name, len(latencies[i]), s.bank.Total())
+		}
+		p50 := quantile(latencies[i], 0.5)
+		fmt.Printf("%s: p50 %s (%s added), p99 %s, over %d payments\n",
+			name, micros(p50), micros(p50-quantile(latencies[0], 0.5)), micros(quantile(latencies[i], 0.99)), len(latencies[i]))
 	}
-	fmt.Println("added at p50:", micros(quantile(latencies[1], 0.5)-quantile(latencies[0], 0.5)))
 	return nil
+}
+
+func (l *lab) startGuardedProxy(ctx context.Context, spec stackSpec) (*stack, *http.Client, error) {
+	s, err := l.startStack(ctx, spec)
+	if err != nil {
+		return nil, nil, err
+	}
+	bootstrap, err := envoyconf.Bootstrap(s.config)
+	if err != nil {
+		return nil, nil, err
+	}
+	client, err := l.startEnvoy(ctx, s.config.Providers["bank"].Listen, bootstrap)
+	return s, client, err
 }
 
 func (l *lab) startPlainProxy(ctx context.Context) (*http.Client, error) {
