@@ -15,14 +15,9 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	"github.com/google/go-containerregistry/pkg/v1/validate"
-)
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
+	"github.com/payonce/payonce/internal/testenv/must"
+)
 
 func packed(t *testing.T) v1.ImageIndex {
 	t.Chdir(t.TempDir())
@@ -41,38 +36,38 @@ func packed(t *testing.T) v1.ImageIndex {
 	if err := pack("."); err != nil {
 		t.Fatal(err)
 	}
-	return must(layout.ImageIndexFromPath(must(filepath.Abs("image"))))
+	return must.Get(layout.ImageIndexFromPath(must.Get(filepath.Abs("image"))))
 }
 
 func entrypointOf(image v1.Image) string {
-	path := must(image.ConfigFile()).Config.Entrypoint[0]
+	path := must.Get(image.ConfigFile()).Config.Entrypoint[0]
 	for files := tar.NewReader(mutate.Extract(image)); ; {
-		if header := must(files.Next()); "/"+header.Name == path && header.Mode&0o005 == 0o005 {
-			return string(must(io.ReadAll(files)))
+		if header := must.Get(files.Next()); "/"+header.Name == path && header.Mode&0o005 == 0o005 {
+			return string(must.Get(io.ReadAll(files)))
 		}
 	}
 }
 
 func TestEachArchitectureGetsItsBinaryAsNonRoot(t *testing.T) {
 	index := packed(t)
-	manifests := must(index.IndexManifest()).Manifests
+	manifests := must.Get(index.IndexManifest()).Manifests
 	if err := validate.Index(index); err != nil || len(manifests) != 2 {
 		t.Fatalf("%d images: %v", len(manifests), err)
 	}
 	for _, m := range manifests {
 		arch := m.Platform.Architecture
 		file := "payonce_1.2.3_image_" + arch + ".tar"
-		for _, image := range []v1.Image{must(index.Image(m.Digest)), must(tarball.ImageFromPath(file, nil))} {
-			config := must(image.ConfigFile())
+		for _, image := range []v1.Image{must.Get(index.Image(m.Digest)), must.Get(tarball.ImageFromPath(file, nil))} {
+			config := must.Get(image.ConfigFile())
 			if got := entrypointOf(image); got != "for "+arch || config.Architecture != arch || config.Config.User != "65532:65532" {
 				t.Errorf("%s runs %q as %q on %s", arch, got, config.Config.User, config.Architecture)
 			}
 		}
-		if sum := fmt.Sprintf("%x  %s\n", sha256.Sum256(must(os.ReadFile(file))), file); !strings.Contains(string(must(os.ReadFile("checksums.txt"))), sum) {
+		if sum := fmt.Sprintf("%x  %s\n", sha256.Sum256(must.Get(os.ReadFile(file))), file); !strings.Contains(string(must.Get(os.ReadFile("checksums.txt"))), sum) {
 			t.Errorf("the checksums lack %s", sum)
 		}
 	}
-	if first, again := must(index.Digest()), must(packed(t).Digest()); first != again {
+	if first, again := must.Get(index.Digest()), must.Get(packed(t).Digest()); first != again {
 		t.Errorf("the same binaries gave %s and %s", first, again)
 	}
 }

@@ -51,8 +51,8 @@ func (b *Book) Status(ctx context.Context) (ledger.Status, error) {
 	return b.Ledger.Check(ctx)
 }
 
-// Lock returns the lock of a payout, by the namespace's rule for letter case.
-func (b *Book) Lock(ctx context.Context, kind, id string) (payout.Lock, error) {
+// lock returns the lock of a payout, by the namespace's rule for letter case.
+func (b *Book) lock(ctx context.Context, kind, id string) (payout.Lock, error) {
 	status, err := b.Status(ctx)
 	return payout.LockOf(kind, id, status.CaseSensitive), err
 }

@@ -16,7 +16,7 @@ import (
 // The reasons of the operator receipts that change intents.
 const (
 	IntentsImported = "intents_imported"
-	IntentWithdrawn = "intent_withdrawn"
+	intentWithdrawn = "intent_withdrawn"
 )
 
 // IntentsPerReceipt keeps an archive segment small, and bounds how many other
@@ -64,7 +64,7 @@ func (tx *Tx) PutIntents(claims *receipts.Claims, changes []IntentChange) {
 func (tx *Tx) WithdrawIntent(claims *receipts.Claims, lock payout.Lock, intent *Intent) {
 	tx.Delete(IntentKey(lock))
 	// It has no Lock claim, which would make it a link in the payout's chain.
-	claims.Reason, claims.Kind, claims.PayoutID = IntentWithdrawn, lock.Kind(), intent.ID
+	claims.Reason, claims.Kind, claims.PayoutID = intentWithdrawn, lock.Kind(), intent.ID
 	claims.AmountMinor, claims.Currency = &intent.Amount.Minor, intent.Amount.Currency
 	claims.Details = map[string]string{"intent": string(lock)}
 	tx.Sign(claims)
@@ -82,7 +82,7 @@ func (tx *Tx) Attach(kind, subject string, v any) receipts.Attachment {
 // removal, so that no older approval takes its place.
 func IntentChanges(claims *receipts.Claims, entry logentry.Entry) ([]IntentChange, error) {
 	switch {
-	case claims.Type == receipts.TypeOperator && claims.Reason == IntentWithdrawn:
+	case claims.Type == receipts.TypeOperator && claims.Reason == intentWithdrawn:
 		return []IntentChange{{Lock: payout.Lock(claims.Details["intent"])}}, nil
 	case claims.Type != receipts.TypeOperator || claims.Reason != IntentsImported:
 		return nil, nil

@@ -149,7 +149,7 @@ func (b *Book) Find(ctx context.Context, id string, kinds []string) ([]Stored, e
 	locks := make([]payout.Lock, len(kinds))
 	for i, kind := range kinds {
 		var err error
-		if locks[i], err = b.Lock(ctx, kind, id); err != nil {
+		if locks[i], err = b.lock(ctx, kind, id); err != nil {
 			return nil, err
 		}
 	}

@@ -21,14 +21,8 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/payonce/payonce/internal/config"
+	"github.com/payonce/payonce/internal/testenv/must"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func parse(t *testing.T, dir, extra string, listen ...string) *config.Config {
 	t.Helper()
@@ -37,22 +31,22 @@ func parse(t *testing.T, dir, extra string, listen ...string) *config.Config {
 		source += fmt.Sprintf("  '%d': {listen: %q, url: 'https://bank.example', profile: stripe}\n", i, address)
 	}
 	cfg, err := config.Parse(dir+"/payonce.yaml", []byte(source))
-	must(t, err)
+	must.Succeed(t, err)
 	return cfg
 }
 
 func TestBootstrapFitsTheProtosWhateverThePath(t *testing.T) {
 	const dir = "/a \"b\"}\nadmin: {x} #é\u0085\\"
 	out, err := Bootstrap(parse(t, dir, "envoy: {admin: 'unix:e.sock', relay: ':7000'}", "localhost:1", "[::1]:2", "unix:p.sock"))
-	must(t, err)
+	must.Succeed(t, err)
 	var tree any
-	must(t, yaml.Unmarshal(out, &tree))
+	must.Succeed(t, yaml.Unmarshal(out, &tree))
 	asJSON, err := json.Marshal(tree)
-	must(t, err)
+	must.Succeed(t, err)
 	var b bootstrapv3.Bootstrap
-	must(t, protojson.Unmarshal(asJSON, &b))
+	must.Succeed(t, protojson.Unmarshal(asJSON, &b))
 	// Range also enters each typed_config, which ValidateAll alone does not.
-	must(t, protorange.Range(b.ProtoReflect(), func(p protopath.Values) error {
+	must.Succeed(t, protorange.Range(b.ProtoReflect(), func(p protopath.Values) error {
 		if m, ok := p.Index(-1).Value.Interface().(protoreflect.Message); ok {
 			if v, ok := m.Interface().(interface{ Validate() error }); ok {
 				return v.Validate()

@@ -25,6 +25,7 @@ import (
 
 	"github.com/payonce/payonce/internal/config"
 	"github.com/payonce/payonce/internal/testenv"
+	"github.com/payonce/payonce/internal/testenv/must"
 )
 
 // fakePayonce plays the Check server and the relay, as the request's path says.
@@ -83,15 +84,15 @@ type answer struct {
 func send(t *testing.T, address, request string) answer {
 	t.Helper()
 	conn, err := net.Dial("tcp", address)
-	must(t, err)
+	must.Succeed(t, err)
 	defer func() { _ = conn.Close() }()
-	must(t, conn.SetDeadline(time.Now().Add(time.Minute)))
+	must.Succeed(t, conn.SetDeadline(time.Now().Add(time.Minute)))
 	go func() { _, _ = io.WriteString(conn, request) }()
 	r, err := http.ReadResponse(bufio.NewReader(conn), nil)
-	must(t, err)
+	must.Succeed(t, err)
 	defer func() { _ = r.Body.Close() }()
 	body, err := io.ReadAll(r.Body)
-	must(t, err)
+	must.Succeed(t, err)
 	return answer{r.StatusCode, r.Header, string(body)}
 }
 
@@ -135,18 +136,18 @@ func startRigOn(t *testing.T, bootstrap func(*config.Config) ([]byte, error)) *r
 
 	authv3.RegisterAuthorizationServer(r.authz, r)
 	grpcSocket, err := cfg.Envoy.GRPC.Listen()
-	must(t, err)
+	must.Succeed(t, err)
 	go func() { _ = r.authz.Serve(grpcSocket) }()
 	t.Cleanup(r.authz.Stop)
 
 	relay := &http.Server{Handler: r}
 	relaySocket, err := cfg.Envoy.Relay.Listen()
-	must(t, err)
+	must.Succeed(t, err)
 	go func() { _ = relay.Serve(relaySocket) }()
 	t.Cleanup(func() { _ = relay.Close() })
 
 	out, err := bootstrap(cfg)
-	must(t, err)
+	must.Succeed(t, err)
 	addresses := []string{r.bank, r.impatient, cfg.Envoy.Admin.String()}
 	if !bytes.Contains(out, []byte(cfg.Envoy.Admin.Addr)) {
 		addresses = addresses[:1] // the example has one listener, and no admin interface

@@ -11,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/payonce/payonce/internal/config"
+	"github.com/payonce/payonce/internal/testenv/must"
 )
 
 const (
@@ -66,9 +67,9 @@ func TestTheExampleNeverTurnsARefusalIntoASuccess(t *testing.T) {
 
 func TestTheExampleKeepsUpWithTheBootstrap(t *testing.T) {
 	shared := func(bootstrap []byte, err error) (refusals any, replies []any) {
-		must(t, err)
+		must.Succeed(t, err)
 		var tree any
-		must(t, yaml.Unmarshal(bootstrap, &tree))
+		must.Succeed(t, yaml.Unmarshal(bootstrap, &tree))
 		manager := dig(tree, "static_resources", "listeners", 0, "filter_chains", 0, "filters", 0, "typed_config")
 		return dig(manager, "http_filters", 0), dig(manager, "local_reply_config", "mappers").([]any)
 	}

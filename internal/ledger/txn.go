@@ -15,8 +15,8 @@ const (
 	MaxNumber = 1<<53 - 1
 	// MaxNameBytes bounds a key, an index member and the name of an index or counter.
 	MaxNameBytes = 16 << 10
-	// MaxTxnBytes bounds one transaction.
-	MaxTxnBytes = 256 << 20
+	// maxTxnBytes bounds one transaction.
+	maxTxnBytes = 256 << 20
 
 	versionBytes = 8
 	// itemBytes is roughly what one part of a transaction costs beyond its data.
@@ -56,8 +56,8 @@ func (t *Txn) Validate() error {
 		return fmt.Errorf("a ledger key of %d bytes is past the limit of %d", longest, MaxNameBytes)
 	case !exact:
 		return errors.New("ledger scores and counter values must be below 2^53 in magnitude")
-	case size > MaxTxnBytes:
-		return fmt.Errorf("a ledger transaction of %d bytes is past the limit of %d", size, MaxTxnBytes)
+	case size > maxTxnBytes:
+		return fmt.Errorf("a ledger transaction of %d bytes is past the limit of %d", size, maxTxnBytes)
 	}
 	return nil
 }

@@ -30,8 +30,8 @@ const (
 	Rejected = "rejected"
 )
 
-// ErrNoRequest means that there is no escalation to answer.
-var ErrNoRequest = errors.New("the payout is not waiting for approval")
+// errNoRequest means that there is no escalation to answer.
+var errNoRequest = errors.New("the payout is not waiting for approval")
 
 // RequestDigest names the open escalation. It covers the number of attempts,
 // so an approval that has been used once never matches again.
@@ -96,7 +96,7 @@ func (r *Record) Escalate(call *Call, reasons []string, approvers int, now Insta
 // CheckApprover says why a person cannot approve the payout now, if they cannot.
 func (r *Record) CheckApprover(actor string, now Instant) error {
 	if r.Request == nil {
-		return ErrNoRequest
+		return errNoRequest
 	}
 	if slices.ContainsFunc(r.Request.Standing(now), func(a Approval) bool { return a.Actor == actor }) {
 		return fmt.Errorf("%s has already approved it, and each approval must come from another person", actor)
@@ -117,7 +117,7 @@ const maxRejected = 16
 // Reject turns the open escalation down, and voids the approvals that it had.
 func (r *Record) Reject(now Instant) error {
 	if !r.Waiting() {
-		return ErrNoRequest
+		return errNoRequest
 	}
 	request := r.Request
 	if r.State == AwaitingApproval {

@@ -16,8 +16,8 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// MaxIDBytes bounds a payout's id.
-const MaxIDBytes = 255
+// maxIDBytes bounds a payout's id.
+const maxIDBytes = 255
 
 // CheckID says why id cannot name a payout, if it cannot.
 func CheckID(id string) error {
@@ -25,8 +25,8 @@ func CheckID(id string) error {
 	switch {
 	case id == "":
 		return errors.New("it is empty")
-	case len(id) > MaxIDBytes:
-		return fmt.Errorf("it is longer than %d bytes", MaxIDBytes)
+	case len(id) > maxIDBytes:
+		return fmt.Errorf("it is longer than %d bytes", maxIDBytes)
 	case !utf8.ValidString(id):
 		return errors.New("it is not valid UTF-8")
 	}

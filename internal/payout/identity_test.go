@@ -32,7 +32,7 @@ func TestNoLetterHasTwoIdentities(t *testing.T) {
 }
 
 func TestUnusableIDs(t *testing.T) {
-	for _, id := range []string{"", "  ", "a\u200bb", "a\nb", "a\u202eb", "a\ufe0f", "a\u3164", "\xff", strings.Repeat("x", MaxIDBytes+1)} {
+	for _, id := range []string{"", "  ", "a\u200bb", "a\nb", "a\u202eb", "a\ufe0f", "a\u3164", "\xff", strings.Repeat("x", maxIDBytes+1)} {
 		if CheckID(id) == nil {
 			t.Errorf("%q passed", id)
 		}

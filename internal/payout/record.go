@@ -5,6 +5,7 @@
 package payout
 
 import (
+	"slices"
 	"time"
 
 	"github.com/payonce/payonce/internal/money"
@@ -223,4 +224,17 @@ func (r *Record) enter(state State, now Instant) {
 func (r *Record) reconcile(cause Cause, now Instant) {
 	r.enter(NeedsReconciliation, now)
 	r.Issue.Cause = cause
+}
+
+// Clone copies as much of a record as evidence can change.
+func (r *Record) Clone() *Record {
+	c := *r
+	c.Past, c.Duplicates = slices.Clone(r.Past), slices.Clone(r.Duplicates)
+	if r.Issue != nil {
+		c.Issue = new(*r.Issue)
+	}
+	if r.Request != nil {
+		c.Request = new(*r.Request)
+	}
+	return &c
 }

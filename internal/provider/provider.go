@@ -17,10 +17,9 @@ import (
 
 // Limits on what an agent sends and a provider answers.
 const (
-	MaxBodyBytes   = profile.MaxBodyBytes // no profile allows more
-	MaxHeaderBytes = 64 << 10
-	MaxTargetBytes = 8 << 10
-	MaxReplyBytes  = 16 << 20
+	maxHeaderBytes = 64 << 10
+	maxTargetBytes = 8 << 10
+	maxReplyBytes  = 16 << 20
 )
 
 // A Request is an agent's call as it arrived. A Call keeps its Body, which must not change.
@@ -40,12 +39,8 @@ type Reply struct {
 
 // A Profile describes one provider's API.
 type Profile struct {
-	Name string // of the built-in profile or the file
 	Spec *profile.Spec
 }
-
-// IsBuiltin reports whether LoadProfile takes name for a built-in profile rather than a file.
-func IsBuiltin(name string) bool { return slices.Contains(profile.Builtins(), name) }
 
 // LoadProfile returns a built-in profile, or else reads the file at that path.
 func LoadProfile(nameOrPath string) (*Profile, error) {
@@ -62,7 +57,7 @@ func ParseProfile(name string, data []byte) (*Profile, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Profile{Name: name, Spec: spec}, nil
+	return &Profile{Spec: spec}, nil
 }
 
 // Actions lists the guarded actions, sorted.
@@ -79,7 +74,6 @@ func (p *Profile) Kinds() []string {
 
 // Terms are what the rules need to know about an action.
 type Terms struct {
-	Kind          string
 	KeyCheckedFor time.Duration // zero if the provider ignores keys, or the action has none
 	HasLookup     bool
 }
@@ -93,7 +87,7 @@ func (p *Profile) Terms(action string) (Terms, bool) {
 	if a == nil {
 		return Terms{}, false
 	}
-	terms := Terms{Kind: a.Kind, HasLookup: a.Lookup != nil}
+	terms := Terms{HasLookup: a.Lookup != nil}
 	if a.Key != nil {
 		terms.KeyCheckedFor = a.Key.CheckedFor
 	}

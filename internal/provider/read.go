@@ -87,8 +87,8 @@ func canonicalHeaders(header http.Header) (http.Header, error) {
 			size += len(name) + len(value)
 		}
 	}
-	if size > MaxHeaderBytes {
-		return nil, reject(ReasonTooLarge, "", "The headers are over %d bytes; send fewer.", MaxHeaderBytes)
+	if size > maxHeaderBytes {
+		return nil, reject(ReasonTooLarge, "", "The headers are over %d bytes; send fewer.", maxHeaderBytes)
 	}
 	if canonical {
 		return header, nil
@@ -103,8 +103,8 @@ func canonicalHeaders(header http.Header) (http.Header, error) {
 
 // splitPath refuses a path that a server on the way could turn into another.
 func splitPath(target, path string) ([]string, error) {
-	if len(target) > MaxTargetBytes {
-		return nil, reject(ReasonTooLarge, "path", "The path and query are over %d bytes; shorten them.", MaxTargetBytes)
+	if len(target) > maxTargetBytes {
+		return nil, reject(ReasonTooLarge, "path", "The path and query are over %d bytes; shorten them.", maxTargetBytes)
 	}
 	if !strings.HasPrefix(path, "/") || strings.ContainsFunc(target, func(r rune) bool { return r <= ' ' || r > '~' || r == '#' }) {
 		return nil, malformed("path", "must start with a slash and be URL-encoded")

@@ -58,9 +58,9 @@ func (c *Client) readBody(ctx context.Context, response *http.Response) ([]byte,
 }
 
 func readRest(start []byte, r io.Reader) ([]byte, error) {
-	body, err := io.ReadAll(io.LimitReader(io.MultiReader(bytes.NewReader(start), r), MaxReplyBytes+1))
-	if len(body) > MaxReplyBytes {
-		return nil, fmt.Errorf("it is over %d bytes", MaxReplyBytes)
+	body, err := io.ReadAll(io.LimitReader(io.MultiReader(bytes.NewReader(start), r), maxReplyBytes+1))
+	if len(body) > maxReplyBytes {
+		return nil, fmt.Errorf("it is over %d bytes", maxReplyBytes)
 	}
 	return body, err
 }

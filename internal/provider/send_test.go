@@ -36,7 +36,7 @@ func TestFailuresAfterSendingAreNeverNotSent(t *testing.T) {
 		"gzip bomb": func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Encoding", "gzip")
 			zipper, _ := gzip.NewWriterLevel(w, gzip.BestSpeed)
-			_, _ = zipper.Write(make([]byte, MaxReplyBytes+1))
+			_, _ = zipper.Write(make([]byte, maxReplyBytes+1))
 			_ = zipper.Close()
 		},
 	} {

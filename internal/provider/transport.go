@@ -18,7 +18,7 @@ const (
 	maxInterimReplies = 5
 	tlsSessions       = 16
 	// maxWireBytes leaves room for headers and chunk framing around the largest reply.
-	maxWireBytes = 2 * MaxReplyBytes
+	maxWireBytes = 2 * maxReplyBytes
 )
 
 var errTooLate = errors.New("its time to be sent had passed")
@@ -82,7 +82,7 @@ func (t *oneShot) dial(ctx context.Context, sendBy time.Time) (net.Conn, error) 
 }
 
 func readResponse(conn net.Conn, request *http.Request) (*http.Response, error) {
-	wire := &io.LimitedReader{R: conn, N: MaxHeaderBytes}
+	wire := &io.LimitedReader{R: conn, N: maxHeaderBytes}
 	in := bufio.NewReader(wire)
 	for range maxInterimReplies {
 		response, err := http.ReadResponse(in, request)

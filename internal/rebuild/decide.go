@@ -92,18 +92,6 @@ func outline(r *payout.Record) string {
 	return text
 }
 
-func clone(r *payout.Record) *payout.Record {
-	c := *r
-	c.Past, c.Duplicates = slices.Clone(r.Past), slices.Clone(r.Duplicates)
-	if r.Issue != nil {
-		c.Issue = new(*r.Issue)
-	}
-	if r.Request != nil {
-		c.Request = new(*r.Request)
-	}
-	return &c
-}
-
 // merge chooses between the receipts' record and the surviving one. If each
 // holds a payment, one stays the payout's own and the other is a duplicate.
 func (d *dossier) merge(now payout.Instant) (_ *payout.Record, fromSurvivor bool) {
@@ -112,7 +100,7 @@ func (d *dossier) merge(now payout.Instant) (_ *payout.Record, fromSurvivor bool
 	case s.State == payout.New:
 		return told, false
 	case s.Prev == told.Prev:
-		return clone(s), true
+		return s.Clone(), true
 	case slices.Contains(d.links, s.Prev): // an older copy
 		return told, false
 	}
@@ -121,7 +109,7 @@ func (d *dossier) merge(now payout.Instant) (_ *payout.Record, fromSurvivor bool
 	unsettled := told.State.Unresolved() && told.Reference() == ""
 	winner, loser := told, s
 	if told.State.Free() && (later || !s.State.Free()) || !s.State.Free() && later && (samePayment || unsettled) {
-		winner, loser, fromSurvivor = clone(s), told, true
+		winner, loser, fromSurvivor = s.Clone(), told, true
 		winner.Change, winner.Prev = told.Change, told.Prev
 	}
 	if loser.Reference() != "" && !loser.State.Free() && loser.State != payout.Reversed && !knows(winner, loser.Reference()) {

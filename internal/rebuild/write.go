@@ -103,7 +103,7 @@ func (r *run) writePayout(ctx context.Context, w *writer, d *dossier) error {
 }
 
 func (r *run) stage(tx *book.Tx, out *ruling) {
-	record := clone(out.record)
+	record := out.record.Clone()
 	issue := record.Issue
 	for _, b := range out.budgets {
 		if issue.Call.Amount != nil && issue.FirstSend.Add(2*b.Window) > tx.Now {

@@ -40,7 +40,7 @@ func (r *run) plan(g *group) (p plan) {
 			p.held = "that does not prove that its latest send failed"
 		}
 	}
-	after := clone(then)
+	after := then.Clone()
 	after.Observe(then.Generation(), then.Attempts, p.items, r.Settler.Rails.TermsOf(then), r.Settler.Book.Now())
 	p.change = describeChange(then, after)
 	return p
@@ -100,13 +100,6 @@ func respell(record *payout.Record, item payout.Item) payout.Item {
 		item.Reference = known[i]
 	}
 	return item
-}
-
-// clone copies as much of a record as Observe can change.
-func clone(record *payout.Record) *payout.Record {
-	copied, issue := *record, *record.Issue
-	copied.Issue, copied.Duplicates = &issue, slices.Clone(record.Duplicates)
-	return &copied
 }
 
 func outstanding(record *payout.Record) (n int) {

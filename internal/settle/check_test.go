@@ -10,21 +10,15 @@ import (
 	"github.com/payonce/payonce/internal/ledger/ledgertest"
 	"github.com/payonce/payonce/internal/payout"
 	"github.com/payonce/payonce/internal/rail"
+	"github.com/payonce/payonce/internal/testenv/must"
 	"github.com/payonce/payonce/receipts"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func newSettler() *Settler {
-	signer := must(receipts.NewSigner(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))))
+	signer := must.Get(receipts.NewSigner(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))))
 	b := book.New(ledgertest.NewMemory(), "default", func() *receipts.Signer { return signer })
-	cfg := must(config.Parse("payonce.yaml", []byte("role: control\nproviders: {bank: {url: 'https://bank.example', profile: paypal}}")))
-	return &Settler{Book: b, Rails: must(rail.Open(cfg, b, nil)), Log: slog.New(slog.DiscardHandler)}
+	cfg := must.Get(config.Parse("payonce.yaml", []byte("role: control\nproviders: {bank: {url: 'https://bank.example', profile: paypal}}")))
+	return &Settler{Book: b, Rails: must.Get(rail.Open(cfg, b, nil)), Log: slog.New(slog.DiscardHandler)}
 }
 
 // A batch can be looked up only by the id in its reply, which may be recorded
@@ -38,13 +32,13 @@ func TestHavingNoWayToAskEndsTheChecksOfThatRecordOnly(t *testing.T) {
 			tx.Record(r, book.About(r, receipts.TypeOutcome, ""))
 			return nil
 		})
-		return must(r, err)
+		return must.Get(r, err)
 	}
 	dueAfterNoting := func(asked *payout.Record) int64 {
 		if err := s.Note(ctx, []*payout.Record{asked}, []Observation{{Result: NoLookup}}); err != nil {
 			t.Fatal(err)
 		}
-		return must(s.Book.Ledger.Count(ctx, book.DueIndex("bank")))
+		return must.Get(s.Book.Ledger.Count(ctx, book.DueIndex("bank")))
 	}
 	sent := change(func(r *payout.Record, now payout.Instant) {
 		r.Send(&payout.Call{Provider: "bank"}, "key", 1, payout.Terms{}, now)
@@ -63,7 +57,7 @@ func TestHavingNoWayToAskEndsTheChecksOfThatRecordOnly(t *testing.T) {
 	change(func(r *payout.Record, now payout.Instant) {
 		r.Conclude(payout.Outcome{Send: 1, Result: payout.Duplicate, Handle: "batch-2"}, payout.Terms{}, now)
 	})
-	if must(s.Book.Ledger.Count(ctx, book.DueIndex("bank"))) != 1 {
+	if must.Get(s.Book.Ledger.Count(ctx, book.DueIndex("bank"))) != 1 {
 		t.Error("a late reply gave a way to ask, and nobody will")
 	}
 }

@@ -12,17 +12,11 @@ import (
 
 	"github.com/payonce/payonce/internal/provider/profile"
 	"github.com/payonce/payonce/internal/setup"
+	"github.com/payonce/payonce/internal/testenv/must"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 var (
-	bankSpec = string(must(os.ReadFile("testdata/bank.openapi.yaml")))
+	bankSpec = string(must.Get(os.ReadFile("testdata/bank.openapi.yaml")))
 	inTime   = Timing{Timeout: 30 * time.Second, QuietPeriod: time.Minute, SLA: 30 * time.Second}
 )
 
@@ -40,7 +34,7 @@ func check(t *testing.T, spec, moreProfile string, timing Timing) *Report {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return Check(must(profile.Parse("bank.yaml", []byte(moreProfile+setup.BankProfile))), loaded, timing)
+	return Check(must.Get(profile.Parse("bank.yaml", []byte(moreProfile+setup.BankProfile))), loaded, timing)
 }
 
 func want(t *testing.T, r *Report, drifts bool, words string) {
@@ -58,7 +52,7 @@ func TestASpecReadsTheSameHoweverItIsSaved(t *testing.T) {
 	}
 	for name, spec := range map[string]string{
 		"BOM and CRLF": "\ufeff" + strings.ReplaceAll(bankSpec, "\n", "\r\n"),
-		"JSON":         "\ufeff" + string(must(json.Marshal(trim(must(decode([]byte(bankSpec))))))),
+		"JSON":         "\ufeff" + string(must.Get(json.Marshal(trim(must.Get(decode([]byte(bankSpec))))))),
 		"invalid":      strings.ReplaceAll(bankSpec, "{type: string}", "{type: string, required: true, maxLength: many, items: 3}"),
 	} {
 		if got := check(t, spec, "", inTime); got.String() != clean.String() {
@@ -101,7 +95,7 @@ func TestTimesAreComparedWithTheSLA(t *testing.T) {
 func TestNoReferenceLeavesTheFile(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a reference was fetched") }))
 	defer server.Close()
-	for _, ref := range []string{server.URL + "/order.json", must(filepath.Abs("testdata/bank.openapi.yaml")) + "#/components/schemas/order", "#/components/schemas/gone"} {
+	for _, ref := range []string{server.URL + "/order.json", must.Get(filepath.Abs("testdata/bank.openapi.yaml")) + "#/components/schemas/order", "#/components/schemas/gone"} {
 		r := check(t, strings.ReplaceAll(bankSpec, "#/components/schemas/order", ref), "", inTime)
 		want(t, r, false, "not followed: 1, such as "+ref)
 		want(t, r, false, "does not describe the request of POST /payouts")

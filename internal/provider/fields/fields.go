@@ -16,9 +16,9 @@ import (
 
 // Limits of one parsed document.
 const (
-	MaxDepth     = 32
-	MaxNameBytes = 255
-	MaxValues    = 500_000 // 15,000 batch items of 33 values each
+	maxDepth     = 32
+	maxNameBytes = 255
+	maxValues    = 500_000 // 15,000 batch items of 33 values each
 )
 
 // An Error says why a document was refused.
@@ -42,11 +42,11 @@ func (e *Error) under(name string) *Error {
 }
 
 func tooDeep() *Error {
-	return &Error{Problem: fmt.Sprintf("is nested more than %d levels deep", MaxDepth)}
+	return &Error{Problem: fmt.Sprintf("is nested more than %d levels deep", maxDepth)}
 }
 
 func tooMany() *Error {
-	return &Error{Problem: fmt.Sprintf("goes past the limit of %d values", MaxValues), TooLarge: true}
+	return &Error{Problem: fmt.Sprintf("goes past the limit of %d values", maxValues), TooLarge: true}
 }
 
 // Text returns a string, number or boolean as it was written.
@@ -80,8 +80,8 @@ type nameGuard struct {
 
 // admit checks a name that is about to be added to object.
 func (g *nameGuard) admit(object map[string]any, name string) *Error {
-	if len(name) > MaxNameBytes || HasControl(name) {
-		return &Error{Problem: fmt.Sprintf("has a field name that is over %d bytes or holds a control character", MaxNameBytes)}
+	if len(name) > maxNameBytes || HasControl(name) {
+		return &Error{Problem: fmt.Sprintf("has a field name that is over %d bytes or holds a control character", maxNameBytes)}
 	}
 	if _, repeated := object[name]; repeated {
 		return repeatedField(name)

@@ -73,7 +73,7 @@ func TestAmbiguousFormsAreRefused(t *testing.T) {
 		"a=1&a=1": "a appears twice", "a=1&%61=2": "a appears twice", "a=1&a[b]=2": "a appears twice", "a[b]=1&a=2": "a appears twice",
 		"a[b]=1&a[B]=2": "a.B appears twice", "a[]=1&a[0]=2": "both as a list", "a[][b]=1": "brackets", "a[b=1": "brackets", "a[b]c=1": "brackets",
 		"a=1;b=2": "URL-encoded", "a=%2": "URL-encoded", "a=%ff": "URL-encoded", `{"x":"&a=1&"}`: "Content-Type", "[a]=1": "Content-Type",
-		"a%00=1": "control", "a" + strings.Repeat("[b]", MaxDepth) + "=1": "nested",
+		"a%00=1": "control", "a" + strings.Repeat("[b]", maxDepth) + "=1": "nested",
 	} {
 		if _, err := ParseForm(form); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", form, err, want)
@@ -117,7 +117,7 @@ func TestCanonicalFormSeparatesValues(t *testing.T) {
 }
 
 func TestTooManyValuesAreRefused(t *testing.T) {
-	if _, err := ParseJSON([]byte(`{"a":[` + strings.Repeat("null,", MaxValues) + `0]}`)); err == nil || !err.TooLarge {
+	if _, err := ParseJSON([]byte(`{"a":[` + strings.Repeat("null,", maxValues) + `0]}`)); err == nil || !err.TooLarge {
 		t.Errorf("got %v", err)
 	}
 }

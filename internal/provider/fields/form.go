@@ -19,7 +19,7 @@ func ParseForm(text string) (map[string]any, *Error) {
 		if err != nil {
 			return nil, err
 		}
-		if values += len(path); values > MaxValues {
+		if values += len(path); values > maxValues {
 			return nil, tooMany()
 		}
 		if err := root.insert(path, value); err != nil {
@@ -68,7 +68,7 @@ func splitBrackets(name string) (Path, *Error) {
 		if rest[0] != '[' || !closed || strings.Contains(inner, "[") || inner == "" && after != "" {
 			return nil, &Error{Path: path, Problem: "has brackets that parsers read differently; number the items of a list"}
 		}
-		if path, rest = append(path, inner), after; len(path) > MaxDepth {
+		if path, rest = append(path, inner), after; len(path) > maxDepth {
 			return nil, tooDeep().under(path[0])
 		}
 	}

@@ -79,7 +79,7 @@ func (p *jsonParser) syntax() *Error {
 }
 
 func (p *jsonParser) value(depth int) (any, *Error) {
-	if p.values++; p.values > MaxValues {
+	if p.values++; p.values > maxValues {
 		return nil, tooMany()
 	}
 	switch p.peek() {
@@ -108,7 +108,7 @@ func (p *jsonParser) literal(word string) *Error {
 }
 
 func (p *jsonParser) object(depth int) (map[string]any, *Error) {
-	if depth > MaxDepth {
+	if depth > maxDepth {
 		return nil, tooDeep()
 	}
 	p.at++
@@ -145,7 +145,7 @@ func (p *jsonParser) name() (string, *Error) {
 }
 
 func (p *jsonParser) array(depth int) ([]any, *Error) {
-	if depth > MaxDepth {
+	if depth > maxDepth {
 		return nil, tooDeep()
 	}
 	p.at++

@@ -85,7 +85,7 @@ func (e *experiment) read(ctx context.Context, id string) error {
 	case e.call.Class != provider.ClassGuarded || len(e.call.Members) != 1:
 		return errors.New("the sample must be one payment, by one of the profile's actions")
 	case e.call.Members[0].ID != id:
-		return errors.New("the sample's payout id must be " + Placeholder)
+		return errors.New("the sample's payout id must be " + placeholder)
 	case e.key("first") == e.key("second"):
 		return fmt.Errorf("%s has no key that a caller chooses, so there is nothing to probe", e.call.Action)
 	}

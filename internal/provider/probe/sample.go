@@ -9,15 +9,15 @@ import (
 	"github.com/payonce/payonce/internal/provider"
 )
 
-// Placeholder stands in a sample for a payout id that is new for each probe.
-const Placeholder = "{{id}}"
+// placeholder stands in a sample for a payout id that is new for each probe.
+const placeholder = "{{id}}"
 
 // parseSample reads a request line, headers, an empty line and a body.
 func parseSample(sample, id string) (provider.Request, error) {
-	if !strings.Contains(sample, Placeholder) {
-		return provider.Request{}, errors.New("the sample has no " + Placeholder + "; write it as the payout's id and as its key")
+	if !strings.Contains(sample, placeholder) {
+		return provider.Request{}, errors.New("the sample has no " + placeholder + "; write it as the payout's id and as its key")
 	}
-	sample = strings.NewReplacer(Placeholder, id, "\r\n", "\n").Replace(strings.TrimPrefix(sample, "\ufeff"))
+	sample = strings.NewReplacer(placeholder, id, "\r\n", "\n").Replace(strings.TrimPrefix(sample, "\ufeff"))
 	head, body, _ := strings.Cut(strings.TrimSpace(sample), "\n\n")
 	lines := strings.Split(head, "\n")
 	first := strings.Fields(lines[0])

@@ -82,7 +82,7 @@ func (s *Spec) completeAction(a *Action) {
 		orDefault(&a.Batch.Max, MaxBatchItems)
 		orDefault(&a.MaxBodyBytes, MaxBodyBytes)
 	}
-	orDefault(&a.MaxBodyBytes, DefaultMaxBodyBytes)
+	orDefault(&a.MaxBodyBytes, defaultMaxBodyBytes)
 	if a.Follows != nil && s.Writes[a.Follows.Step] != nil {
 		step := s.Writes[a.Follows.Step]
 		step.IsStep, step.LeadsTo = true, append(step.LeadsTo, a.Kind)

@@ -14,7 +14,7 @@ const Version = 1
 
 // Limits that a profile can change for an action.
 const (
-	DefaultMaxBodyBytes = 1 << 20
+	defaultMaxBodyBytes = 1 << 20
 	MaxBodyBytes        = 16 << 20 // the default for a batch, and the most that can be set
 	MaxBatchItems       = 15_000
 )

@@ -12,6 +12,7 @@ import (
 
 	"github.com/payonce/payonce/internal/payout"
 	"github.com/payonce/payonce/internal/testenv"
+	"github.com/payonce/payonce/internal/testenv/must"
 	"github.com/payonce/payonce/receipts"
 )
 
@@ -121,7 +122,7 @@ func (a *Answer) Says(texts ...string) *Answer {
 func (a *Answer) Claims() *receipts.Claims {
 	a.stack.t.Helper()
 	claims, err := a.stack.Keys().Verify(a.Receipt)
-	must(a.stack.t, err)
+	must.Succeed(a.stack.t, err)
 	return claims
 }
 
@@ -137,8 +138,8 @@ func (n *Node) Status(id string) (s Status) {
 	t := n.stack.t
 	t.Helper()
 	a := n.Do(t.Context(), http.MethodGet, "/.payonce/payouts/"+url.PathEscape(id), "")
-	must(t, a.Err)
-	must(t, json.Unmarshal([]byte(a.Body), &s))
+	must.Succeed(t, a.Err)
+	must.Succeed(t, json.Unmarshal([]byte(a.Body), &s))
 	return s
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/payonce/payonce/internal/audit"
 	"github.com/payonce/payonce/internal/ledger"
 	"github.com/payonce/payonce/internal/logentry"
+	"github.com/payonce/payonce/internal/testenv/must"
 	"github.com/payonce/payonce/receipts"
 )
 
@@ -79,9 +80,9 @@ type Receipt struct {
 func (s *Stack) Keys() *receipts.KeySet {
 	s.t.Helper()
 	data, err := os.ReadFile(filepath.Join(s.Dir, "keys", "public.jwks"))
-	must(s.t, err)
+	must.Succeed(s.t, err)
 	keys, err := receipts.ParseKeySet(data)
-	must(s.t, err)
+	must.Succeed(s.t, err)
 	return keys
 }
 
@@ -93,9 +94,9 @@ func (s *Stack) Receipts() []Receipt {
 	for i, data := range s.log.catchUp(s.Ledger) {
 		var r Receipt
 		var err error
-		must(s.t, r.UnmarshalBinary(data))
+		must.Succeed(s.t, r.UnmarshalBinary(data))
 		r.Claims, err = keys.VerifyAt(r.Receipt, int64(i))
-		must(s.t, err)
+		must.Succeed(s.t, err)
 		all = append(all, r)
 	}
 	return all

@@ -23,6 +23,7 @@ import (
 	"github.com/payonce/payonce/internal/sidecar"
 	"github.com/payonce/payonce/internal/testbank"
 	"github.com/payonce/payonce/internal/testenv"
+	"github.com/payonce/payonce/internal/testenv/must"
 )
 
 // A Setup says what to run. The zero value is the built-in door, a file
@@ -107,20 +108,20 @@ func Start(t *testing.T, s Setup) *Stack {
 		options.LedgerURL = stack.Redis.URL
 	}
 	cfg, err := setup.Init(stack.Dir, options)
-	must(t, err)
+	must.Succeed(t, err)
 	if s.Redis {
 		ledgerOptions, err := cfg.Ledger.Options()
-		must(t, err)
+		must.Succeed(t, err)
 		_, err = ledger.Create(t.Context(), ledgerOptions)
-		must(t, err)
+		must.Succeed(t, err)
 	}
 	if s.Policy != "" {
-		must(t, os.RemoveAll(cfg.Policy))
+		must.Succeed(t, os.RemoveAll(cfg.Policy))
 		stack.WritePolicy(s.Policy)
 	}
 	if s.Profile != nil {
 		profile, err := os.ReadFile(cfg.Providers["bank"].Profile)
-		must(t, err)
+		must.Succeed(t, err)
 		stack.WriteFile("bank.yaml", s.Profile(string(profile)))
 	}
 	t.Cleanup(stack.audit)
@@ -140,8 +141,8 @@ func Serve(t *testing.T, destination http.Handler) string {
 func (s *Stack) WriteFile(name, content string) {
 	s.t.Helper()
 	path := filepath.Join(s.Dir, name)
-	must(s.t, os.MkdirAll(filepath.Dir(path), 0o750))
-	must(s.t, os.WriteFile(path, []byte(content), 0o600))
+	must.Succeed(s.t, os.MkdirAll(filepath.Dir(path), 0o750))
+	must.Succeed(s.t, os.WriteFile(path, []byte(content), 0o600))
 }
 
 // WritePolicy writes the body of the one Rego module.
@@ -155,7 +156,7 @@ func (s *Stack) WritePolicy(rules string) {
 func (s *Stack) AddNode(edit func(*config.Config)) *Node {
 	s.t.Helper()
 	cfg, err := config.Load(filepath.Join(s.Dir, "payonce.yaml"))
-	must(s.t, err)
+	must.Succeed(s.t, err)
 	if s.nodes++; s.nodes > 1 {
 		for _, socket := range []*config.Address{&cfg.Admin, &cfg.Envoy.GRPC, &cfg.Envoy.Relay} {
 			socket.Addr += fmt.Sprint(s.nodes)
@@ -182,7 +183,7 @@ func (s *Stack) AddNode(edit func(*config.Config)) *Node {
 	s.t.Cleanup(n.Stop)
 	if s.setup.Envoy && cfg.RunsGate() {
 		bootstrap, err := envoyconf.Bootstrap(cfg)
-		must(s.t, err)
+		must.Succeed(s.t, err)
 		if s.setup.Bootstrap != nil {
 			bootstrap = []byte(s.setup.Bootstrap(string(bootstrap)))
 		}
@@ -208,7 +209,7 @@ func (n *Node) Start() {
 			return n.Ledger
 		},
 	})
-	must(s.t, err)
+	must.Succeed(s.t, err)
 }
 
 // Stop drains and stops the node's sidecar. Its Envoy stays.
@@ -218,11 +219,4 @@ func (n *Node) Stop() {
 	defer cancel()
 	_ = n.Sidecar.Shutdown(ctx)
 	n.Ledger = nil
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
