@@ -225,9 +225,12 @@ func (d *decision) stageSend(tx *book.Tx, reason payout.Reason) error {
 	if err := d.checkBacklog(tx, 1); err != nil {
 		return err
 	}
-	// A resend makes no new unknown, so the breaker does not hold it back.
-	if d.admitted = d.admitted || reason == payout.ReasonSameKeyRetry || d.on.Breaker.Admit(); !d.admitted {
-		return d.deny(tx, payout.ReasonProviderDown, d.members[0], "The provider is not answering, so the call was not sent and the payout is not locked.")
+	// A resend makes no new unknown, so the breaker does not hold it back. That
+	// must not outlast the attempt: the next may find the payout free.
+	if reason != payout.ReasonSameKeyRetry {
+		if d.admitted = d.admitted || d.on.Breaker.Admit(); !d.admitted {
+			return d.deny(tx, payout.ReasonProviderDown, d.members[0], "The provider is not answering, so the call was not sent and the payout is not locked.")
+		}
 	}
 	if d.call.Key != "" && !keyKnown {
 		tx.Put(ownerKey, owner)

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -31,6 +32,7 @@ import (
 	"github.com/payonce/payonce/internal/setup"
 	"github.com/payonce/payonce/internal/testbank"
 	"github.com/payonce/payonce/policy"
+	"github.com/payonce/payonce/receipts"
 )
 
 // A bench is a gate on a fake clock, between the steps of whose work a test
@@ -323,6 +325,40 @@ func TestTheBreakerLetsOneTrialThroughAfterEachCooldown(t *testing.T) {
 		b.bank.Down(false)
 		pay("second trial")
 		pay("held")
+	})
+}
+
+// The gate's guess of the payout is stale, so its first attempt is a resend.
+func TestTheBreakerHoldsAReissueThatWasFirstTakenForAResend(t *testing.T) {
+	edit := func(cfg *config.Config) {
+		bank := cfg.Providers["bank"]
+		bank.Breaker = config.Breaker{Failures: 1, Cooldown: time.Hour}
+		if err := os.WriteFile(bank.Profile, []byte(setup.WithoutLookup(setup.BankProfile)), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	onBench(t, edit, func(t *testing.T, b *bench) {
+		b.bank.Inject(testbank.PayThen(http.StatusInternalServerError))
+		b.relay(b.want(b.ask("inv-1", "k1"), payout.ReasonNew), body("inv-1"))
+		b.expect("inv-1", payout.Unknown, 1)
+
+		keys, err := keyring.Open(b.opts.Config.SigningKey)
+		if err != nil {
+			t.Fatal(err)
+		}
+		elsewhere, lock := book.New(b.Ledger, "default", keys.Signer), payout.LockOf("payout", "inv-1", false)
+		err = elsewhere.Update(t.Context(), func(tx *book.Tx) error {
+			tx.FetchPayouts(lock)
+			r := tx.Payout(lock, "")
+			tx.Fail(r.Resolve(payout.Resolution{As: payout.Failed, Actor: "ann"}, 0, tx.Now))
+			tx.Record(r, book.About(r, receipts.TypeOperator, "resolved"))
+			return nil
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		b.want(b.ask("inv-1", "k1"), payout.ReasonProviderDown)
+		b.expect("inv-1", payout.Failed, 1)
 	})
 }
 
