@@ -28,6 +28,12 @@ func TestEachFieldReachesARuleHoweverItIsRead(t *testing.T) {
 				"deny contains `seen` if object.get(%[1]s, `%[2]s`, null) == %[3]s",
 				"deny contains `seen` if {\nsome key\n%[1]s[key] == %[3]s\nkey == `%[2]s`\n}",
 				"whole := %[1]s\ndeny contains `seen` if whole.%[2]s == %[3]s",
+				"import %[1]s as parent\ndeny contains `seen` if object.get(parent, `%[2]s`, null) == %[3]s",
+				"keyed[json.marshal(%[1]s.%[2]s)].in_head := true\ndeny contains `seen` if count(keyed) == 1",
+				"later := 0 if 1 == 2 else := %[1]s.%[2]s\ndeny contains `seen` if later == %[3]s",
+				"deny contains `seen` if every value in [%[1]s.%[2]s] { value == %[3]s }",
+				"deny contains `seen` if not contains($\"{%[1]s.%[2]s}\", `<undefined>`)",
+				"other := -1\ndeny contains `seen` if json.marshal(other) != `-1` with other as %[1]s.%[2]s",
 			} {
 				rule := fmt.Sprintf(form, parent, name, value)
 				verdict, err := loadRego(t, "package payonce\n"+rule+"\nallow := true").Eval(t.Context(), in)
