@@ -39,7 +39,7 @@ func (l *lab) check(ctx context.Context, names []string) error {
 	}
 
 	table := render.NewTable(os.Stdout)
-	table.Row("SERVER", fmt.Sprint("CALLS/S AT ", l.callers), "RATIO", "QUARTILES", "CPU/CALL", "P50 ALONE", "P99 ALONE", "RATIO", "PEAK MB", "RATIO", "MAPPED MB")
+	table.Row("SERVER", fmt.Sprint("CALLS/S AT ", l.callers), "RATIO", "QUARTILES", "CPU/CALL", "IN REDIS", "P50 ALONE", "P99 ALONE", "RATIO", "PEAK MB", "RATIO", "MAPPED MB")
 	base := targets[0]
 	for _, t := range targets {
 		b, a := busy[t], alone[t]
@@ -47,10 +47,10 @@ func (l *lab) check(ctx context.Context, names []string) error {
 		for i := range ratios {
 			ratios[i] = b.rates[i] / busy[base].rates[i]
 		}
-		p99 := quantile(a.latencies, 0.99)
+		p99, calls := quantile(a.latencies, 0.99), time.Duration(len(b.latencies))
 		table.Row(t.name, fmt.Sprintf("%.0f", b.rate()), fmt.Sprintf("%.2f", b.rate()/busy[base].rate()),
 			fmt.Sprintf("%.2f-%.2f", quantile(ratios, 0.25), quantile(ratios, 0.75)),
-			micros(b.cpu/time.Duration(len(b.latencies))), micros(quantile(a.latencies, 0.5)), micros(p99),
+			micros(b.cpu[0]/calls), micros(b.cpu[1]/calls), micros(quantile(a.latencies, 0.5)), micros(p99),
 			fmt.Sprintf("%.2f", float64(p99)/float64(quantile(alone[base].latencies, 0.99))),
 			fmt.Sprintf("%.0f", peakMB(t.pids[0])), fmt.Sprintf("%.2f", peakMB(t.pids[0])/peakMB(base.pids[0])),
 			fmt.Sprintf("%.0f", statusMB(t.pids[0], "RssFile:")))
@@ -58,7 +58,7 @@ func (l *lab) check(ctx context.Context, names []string) error {
 	if err := table.Flush(); err != nil {
 		return err
 	}
-	fmt.Printf("\nRatios are to %s. CPU includes Redis; memory does not. MAPPED is the part that is pages of files.\n", base.name)
+	fmt.Printf("\nRatios are to %s. CPU and memory are the server's own. MAPPED is the part that is pages of files.\n", base.name)
 	for _, t := range targets {
 		if t.stack != nil {
 			if err := t.audit(ctx); err != nil {

@@ -213,13 +213,11 @@ func statusMB(pid int, name string) float64 { return procField(pid, "status", na
 
 func peakMB(pid int) float64 { return statusMB(pid, "VmHWM:") }
 
-// cpuTime sums the time that the threads of some processes have run.
-func cpuTime(pids ...int) (total time.Duration) {
-	for _, pid := range pids {
-		threads, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", pid))
-		for _, thread := range threads {
-			total += time.Duration(procField(pid, "task/"+thread.Name()+"/schedstat", ""))
-		}
+// cpuTime sums the time that the threads of a process have run.
+func cpuTime(pid int) (total time.Duration) {
+	threads, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", pid))
+	for _, thread := range threads {
+		total += time.Duration(procField(pid, "task/"+thread.Name()+"/schedstat", ""))
 	}
 	return total
 }

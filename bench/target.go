@@ -54,8 +54,9 @@ func httpClient(address config.Address) *http.Client {
 // A tally is what some slices measured.
 type tally struct {
 	latencies []time.Duration
-	wall, cpu time.Duration
-	rates     []float64 // of each slice
+	wall      time.Duration
+	cpu       [2]time.Duration // the server's, and its Redis's
+	rates     []float64        // of each slice
 }
 
 type ticket struct {
@@ -70,7 +71,7 @@ func (t *target) slice(ctx context.Context, callers int, into *tally) error {
 	var mu sync.Mutex
 	var tickets []ticket
 	var group errgroup.Group
-	before, cpuBefore, started := len(into.latencies), cpuTime(t.pids...), time.Now()
+	before, cpuBefore, started := len(into.latencies), t.cpuTimes(), time.Now()
 	for range callers {
 		group.Go(func() error {
 			for time.Since(started) < sliceTime {
@@ -92,7 +93,10 @@ func (t *target) slice(ctx context.Context, callers int, into *tally) error {
 		return err
 	}
 	wall := time.Since(started)
-	into.wall, into.cpu = into.wall+wall, into.cpu+cpuTime(t.pids...)-cpuBefore
+	into.wall += wall
+	for i, spent := range t.cpuTimes() {
+		into.cpu[i] += spent - cpuBefore[i]
+	}
 	into.rates = append(into.rates, float64(len(into.latencies)-before)/wall.Seconds())
 
 	t.allowed += int64(len(tickets))
@@ -101,6 +105,13 @@ func (t *target) slice(ctx context.Context, callers int, into *tally) error {
 		group.Go(func() error { return post(ctx, t.relay, issued.payment, envoyconf.TicketHeader, issued.id) })
 	}
 	return group.Wait()
+}
+
+func (t *target) cpuTimes() (spent [2]time.Duration) {
+	for i, pid := range t.pids {
+		spent[i] = cpuTime(pid)
+	}
+	return spent
 }
 
 func (t *target) call(ctx context.Context) (ticket, time.Duration, error) {
