@@ -127,7 +127,14 @@ func (r *Record) compare(call *Call, terms Terms) likeness {
 // canResend heeds the current terms too, so that correcting a profile
 // protects the payouts that are already unknown.
 func (i *Issue) canResend(terms Terms, now Instant) bool {
-	return now < min(i.ResendUntil, resendUntil(i.FirstSend, terms)) && len(i.Open) < maxOpenSends
+	return i.notBeforeLastSend(now) < min(i.ResendUntil, resendUntil(i.FirstSend, terms)) && len(i.Open) < maxOpenSends
+}
+
+// notBeforeLastSend corrects a time that was read before the record was
+// written, or on a clock that is behind. Where no resend is ever safe, resends
+// end at the first send, and an earlier time would pass for being within them.
+func (i *Issue) notBeforeLastSend(now Instant) Instant {
+	return max(now, i.FirstSend, i.LastSend)
 }
 
 const (
@@ -191,6 +198,7 @@ func (r *Record) Send(call *Call, providerKey string, send SendID, terms Terms, 
 	issue := r.Issue
 	issue.Call.Agent = call.Agent
 	issue.Open = append(issue.Open, send)
+	now = issue.notBeforeLastSend(now)
 	issue.LastSend = now
 	issue.Deadline = now.Add(terms.SendWindow + terms.Timeout + recordingGrace)
 	issue.ReconcileAt = issue.ResendUntil

@@ -128,3 +128,29 @@ func TestAnItemInAnotherBatchIsNoResend(t *testing.T) {
 	s.terms.Adopt = true
 	s.admits(with(func(c *Call) { c.Batch = Hash("another batch") }), ReasonOutcomeUnknown)
 }
+
+// A decision reads the time before the record, and sidecars' clocks differ a
+// little, so now can be earlier than the send that the record tells of.
+func TestAClockThatIsBehindOpensNoResend(t *testing.T) {
+	for name, checkedFor := range map[string][2]time.Duration{
+		"keys are ignored":             {0, 0},
+		"keys are kept too briefly":    {time.Second, time.Second},
+		"the profile was corrected":    {24 * time.Hour, 0},
+		"keys were ignored when first": {0, 24 * time.Hour},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := begin(t)
+			s.terms.KeyCheckedFor = checkedFor[0]
+			s.try(NoReply).is(Unknown)
+			s.terms.KeyCheckedFor = checkedFor[1]
+			s.wait(-time.Millisecond).admits(aCall(), ReasonOutcomeUnknown)
+		})
+	}
+}
+
+func TestAClockThatIsBehindDoesNotShortenTheQuietPeriod(t *testing.T) {
+	s := begin(t).try(NoReply).wait(-3 * time.Second).try(NoReply)
+	if s.Issue.LastSend != start {
+		t.Errorf("the last send is %v before the first", start.Sub(s.Issue.LastSend))
+	}
+}

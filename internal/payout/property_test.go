@@ -58,11 +58,12 @@ func (w *world) call(t *rapid.T) {
 	call.Key = rapid.SampledFrom([]string{"k1", "k1", "k2"}).Draw(t, "key")
 	call.Args = Hash(rapid.SampledFrom([]string{"a", "a", "b"}).Draw(t, "args"))
 	r := w.record
-	if r.Age(w.now); !r.Admit(call, w.terms, w.now).Sends() {
+	now := w.now.Add(-rapid.SampledFrom([]time.Duration{0, 3 * time.Second}).Draw(t, "lag"))
+	if r.Age(now); !r.Admit(call, w.terms, now).Sends() {
 		return
 	}
 	id := SendID(r.Attempts + 1)
-	r.Send(call, fmt.Sprint("pk", r.NextGeneration()), id, w.terms, w.now)
+	r.Send(call, fmt.Sprint("pk", r.NextGeneration()), id, w.terms, now)
 	w.requests = append(w.requests, sent{Outcome{Generation: r.Generation(), Send: id}, r.Issue.ProviderKey, w.now})
 }
 
@@ -120,6 +121,10 @@ func TestNoOrderOfEventsPaysTwice(t *testing.T) {
 			"call": w.call, "arrive": w.arrive, "look": w.look, "wait": w.wait,
 			"reply":      func(t *rapid.T) { w.record.Conclude(take(t, &w.replies), w.terms, w.now) },
 			"lose reply": func(t *rapid.T) { take(t, &w.replies) },
+			"time out": func(t *rapid.T) {
+				o := take(t, &w.replies)
+				w.record.Conclude(Outcome{Generation: o.Generation, Send: o.Send, Result: NoReply}, w.terms, w.now)
+			},
 			"learn": func(t *rapid.T) {
 				l := take(t, &w.lookups)
 				w.record.Observe(l.generation, l.attempts, l.items, w.terms, w.now)
