@@ -10,8 +10,9 @@ import (
 
 const (
 	// maxDelay is how much of its log a killed process can lose. Receipts do not pass here.
-	maxDelay     = 10 * time.Millisecond
-	maxHeldBytes = 32 << 10
+	maxDelay = 10 * time.Millisecond
+	// maxHeldBytes is what a pipe takes in one piece, so no other writer can split a line.
+	maxHeldBytes = 4 << 10
 )
 
 // A Writer passes on whole writes, in order. It is safe for concurrent use.
@@ -30,12 +31,12 @@ func New(out io.Writer) *Writer { return &Writer{out: out} }
 func (w *Writer) Write(line []byte) (int, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.held = append(w.held, line...)
-	switch {
-	case w.timer == nil:
-		w.timer = time.AfterFunc(maxDelay, w.tick)
+	if len(w.held)+len(line) > maxHeldBytes {
 		w.flushLocked()
-	case len(w.held) >= maxHeldBytes:
+	}
+	w.held = append(w.held, line...)
+	if w.timer == nil {
+		w.timer = time.AfterFunc(maxDelay, w.tick)
 		w.flushLocked()
 	}
 	return len(line), nil

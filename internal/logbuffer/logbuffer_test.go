@@ -39,7 +39,7 @@ func TestOnlyABurstIsGatheredAndNothingWaitsLong(t *testing.T) {
 
 		long := strings.Repeat("x", maxHeldBytes)
 		say("d\n", long, "e\n")
-		want("when full", "d\n"+long)
+		want("when full", "d\n", long)
 		w.Flush()
 		want("after a flush", "e\n")
 
