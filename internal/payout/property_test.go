@@ -14,7 +14,7 @@ import (
 func TestMain(m *testing.M) {
 	// Flags on the command line are parsed later, and so win.
 	_ = flag.Set("rapid.seed", "1")
-	_ = flag.Set("rapid.checks", "1000")
+	_ = flag.Set("rapid.checks", "3000")
 	os.Exit(m.Run())
 }
 

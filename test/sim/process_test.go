@@ -121,7 +121,19 @@ type taskKey struct{}
 func (w *world) spawn(p *process, what string, task func(context.Context)) {
 	name := w.name("#")
 	w.note("%s%s %s", p.name, name, what)
-	go task(context.WithValue(context.Background(), taskKey{}, name))
+	go func() {
+		growStack(0)
+		task(context.WithValue(context.Background(), taskKey{}, name))
+	}()
+}
+
+// growStack makes room in one step. Doubling a deep stack again and again
+// would take an eighth of a run.
+//
+//go:noinline
+func growStack(i int) byte {
+	var room [20 << 10]byte
+	return room[i]
 }
 
 func (p *process) label(ctx context.Context) string {
