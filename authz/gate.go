@@ -105,13 +105,6 @@ type answer struct {
 	refusal *provider.Reply
 }
 
-// A stamp is what the Payonce headers say. It is empty for a read.
-type stamp struct {
-	decision receipts.Decision
-	reason   payout.Reason
-	receipt  string
-}
-
 // check decides on a call. It never fails: what it cannot decide, it refuses.
 func (g *Gate) check(ctx context.Context, req *request) (a *answer) {
 	started := time.Now()

@@ -14,29 +14,6 @@ import (
 	"github.com/payonce/payonce/receipts"
 )
 
-// The headers on each answer to a guarded call.
-const (
-	decisionHeader = "Payonce-Decision"
-	reasonHeader   = "Payonce-Reason"
-	receiptHeader  = "Payonce-Receipt"
-)
-
-// headers yields the name and value of each header that the stamp has.
-func (s stamp) headers(yield func(name, value string) bool) {
-	if s.decision != "" && (!yield(decisionHeader, string(s.decision)) || !yield(reasonHeader, string(s.reason))) {
-		return
-	}
-	if s.receipt != "" {
-		yield(receiptHeader, s.receipt)
-	}
-}
-
-func (s stamp) set(header http.Header) {
-	for name, value := range s.headers {
-		header.Set(name, value)
-	}
-}
-
 // guidance is the status of a reason, and what the agent should do about it.
 type guidance struct {
 	status int

@@ -16,6 +16,7 @@ import (
 
 	"github.com/open-policy-agent/opa/v1/bundle"
 
+	"github.com/payonce/payonce/internal/testenv/must"
 	"github.com/payonce/payonce/policy"
 )
 
@@ -32,17 +33,17 @@ func newBundle() *bundle.Bundle {
 func signedBundle(t *testing.T, key crypto.Signer, algorithm string) *bundle.Bundle {
 	t.Helper()
 	der, err := x509.MarshalPKCS8PrivateKey(key)
-	must(t, err)
+	must.Succeed(t, err)
 	b := newBundle()
 	private := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der})
-	must(t, b.GenerateSignature(bundle.NewSigningConfig(string(private), algorithm, ""), "", false))
+	must.Succeed(t, b.GenerateSignature(bundle.NewSigningConfig(string(private), algorithm, ""), "", false))
 	return b
 }
 
 func pack(t *testing.T, b *bundle.Bundle) string {
 	t.Helper()
 	var packed bytes.Buffer
-	must(t, bundle.NewWriter(&packed).Write(*b))
+	must.Succeed(t, bundle.NewWriter(&packed).Write(*b))
 	return packed.String()
 }
 
@@ -54,14 +55,14 @@ func save(t *testing.T, content string) string {
 func trusting(t *testing.T, key crypto.Signer) policy.Options {
 	t.Helper()
 	der, err := x509.MarshalPKIXPublicKey(key.Public())
-	must(t, err)
+	must.Succeed(t, err)
 	return policy.Options{BundleKey: save(t, string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: der})))}
 }
 
 func newKey(t *testing.T) crypto.Signer {
 	t.Helper()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	must(t, err)
+	must.Succeed(t, err)
 	return key
 }
 
@@ -71,9 +72,9 @@ func TestBundleLoadsLikeItsFolder(t *testing.T) {
 		t.Errorf("unsigned: digest %s, want %s", got, want)
 	}
 	rsaKey, err := rsa.GenerateKey(rand.Reader, 2048)
-	must(t, err)
+	must.Succeed(t, err)
 	_, edKey, err := ed25519.GenerateKey(rand.Reader)
-	must(t, err)
+	must.Succeed(t, err)
 	for algorithm, key := range map[string]crypto.Signer{"RS256": rsaKey, "ES256": newKey(t), "EdDSA": edKey} {
 		p, err := policy.Load(save(t, pack(t, signedBundle(t, key, algorithm))), trusting(t, key))
 		if err != nil || p.Digest() != want {

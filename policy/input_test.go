@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
+	"github.com/payonce/payonce/internal/testenv/must"
 	"github.com/payonce/payonce/policy"
 )
 
@@ -57,7 +58,7 @@ func TestExtremeNumbersDeny(t *testing.T) {
 	eval := func(n string) (policy.Verdict, error) {
 		in := &policy.Input{Args: map[string]any{"n": json.Number(n)}}
 		_, err := in.MarshalJSON() // the denial must still be recorded
-		must(t, err)
+		must.Succeed(t, err)
 		return p.Eval(t.Context(), in)
 	}
 	for _, n := range []string{"1e9999999", "1E-1000", strings.Repeat("9", 129)} {
@@ -88,7 +89,7 @@ func TestRegoSeesTheMarshalledInput(t *testing.T) {
 	parse := func(text string) (value any) {
 		decoder := json.NewDecoder(strings.NewReader(text))
 		decoder.UseNumber()
-		must(t, decoder.Decode(&value))
+		must.Succeed(t, decoder.Decode(&value))
 		return value
 	}
 	inputs := rapid.Custom(func(t *rapid.T) policy.Input {
@@ -103,12 +104,12 @@ func TestRegoSeesTheMarshalledInput(t *testing.T) {
 	for seed := range 300 {
 		in := inputs.Example(seed)
 		stored, err := in.MarshalJSON()
-		must(t, err)
+		must.Succeed(t, err)
 		var replayed policy.Input
-		must(t, json.Unmarshal(stored, &replayed))
+		must.Succeed(t, json.Unmarshal(stored, &replayed))
 		for _, in := range []policy.Input{in, replayed} {
 			v, err := echo.Eval(t.Context(), &in)
-			must(t, err)
+			must.Succeed(t, err)
 			if diff := cmp.Diff(parse(string(stored)), parse(v.Deny[0])); diff != "" {
 				t.Fatalf("seed %d (-stored +seen):\n%s", seed, diff)
 			}

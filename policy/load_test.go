@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/payonce/payonce/internal/testenv/must"
 	"github.com/payonce/payonce/policy"
 )
 
@@ -111,7 +112,7 @@ func TestFromSourceGivesTheSameVerdict(t *testing.T) {
 		"blocked/data.json": `["acct_1"]`,
 	}))
 	replayed, err := policy.FromSource(original.Source())
-	must(t, err)
+	must.Succeed(t, err)
 	got, err := replayed.Eval(t.Context(), payoutInput())
 	if err != nil || !cmp.Equal(got.Deny, []string{"blocked"}) || replayed.Digest() != original.Digest() {
 		t.Errorf("verdict %+v, error %v, digest %s", got, err, replayed.Digest())
@@ -122,8 +123,8 @@ func TestFromSourceGivesTheSameVerdict(t *testing.T) {
 
 func TestConfigMapLoadsLikeAFolder(t *testing.T) {
 	dir := write(t, t.TempDir(), files{"..2026_07_06/p.rego": header, "..2026_07_06/q.rego": "package payonce\ndeny contains \"x\""})
-	must(t, os.Symlink("..2026_07_06", filepath.Join(dir, "..data")))
-	must(t, os.Symlink("..data/p.rego", filepath.Join(dir, "p.rego"))) // q.rego is not linked yet
+	must.Succeed(t, os.Symlink("..2026_07_06", filepath.Join(dir, "..data")))
+	must.Succeed(t, os.Symlink("..data/p.rego", filepath.Join(dir, "p.rego"))) // q.rego is not linked yet
 	if got, want := load(t, dir).Source(), load(t, filepath.Join(dir, "..2026_07_06")).Source(); string(got) != string(want) {
 		t.Errorf("got %s, want %s", got, want)
 	}
@@ -131,11 +132,11 @@ func TestConfigMapLoadsLikeAFolder(t *testing.T) {
 
 func TestLinks(t *testing.T) {
 	dir := write(t, t.TempDir(), files{"real/p.rego": header, "linked/notes.txt": ""})
-	must(t, os.Symlink("../real/p.rego", filepath.Join(dir, "linked/p.rego")))
+	must.Succeed(t, os.Symlink("../real/p.rego", filepath.Join(dir, "linked/p.rego")))
 	if load(t, filepath.Join(dir, "linked")).Digest() != load(t, filepath.Join(dir, "real/p.rego")).Digest() {
 		t.Error("a linked file loads differently")
 	}
-	must(t, os.Symlink(".", filepath.Join(dir, "real/loop")))
+	must.Succeed(t, os.Symlink(".", filepath.Join(dir, "real/loop")))
 	_, err := policy.Load(filepath.Join(dir, "real"), policy.Options{})
 	wantError(t, err, "loop of links")
 }
@@ -143,7 +144,7 @@ func TestLinks(t *testing.T) {
 func TestLiveKeepsTheLastGoodPolicy(t *testing.T) {
 	dir := write(t, t.TempDir(), files{"p.rego": header + `deny contains "a"`})
 	live, err := policy.NewLive(dir, policy.Options{})
-	must(t, err)
+	must.Succeed(t, err)
 	check := func(step string, wantChanged, wantErr bool, reason string) {
 		t.Helper()
 		changed, err := live.Reload()
@@ -162,7 +163,7 @@ func TestLiveKeepsTheLastGoodPolicy(t *testing.T) {
 	write(t, dir, files{"p.rego": "package payonce\nallow if"})
 	check("broken", false, true, "b")
 	check("still broken", false, true, "b")
-	must(t, os.RemoveAll(dir))
+	must.Succeed(t, os.RemoveAll(dir))
 	check("removed", false, true, "b")
 	write(t, dir, files{"p.rego": header + `deny contains "b"`})
 	check("restored", false, false, "b")

@@ -14,6 +14,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/payonce/payonce/internal/testenv/must"
 	"github.com/payonce/payonce/policy"
 )
 
@@ -38,17 +39,10 @@ func write(t testing.TB, dir string, contents files) string {
 	t.Helper()
 	for name, content := range contents {
 		file := filepath.Join(dir, name)
-		must(t, os.MkdirAll(filepath.Dir(file), 0o700))
-		must(t, os.WriteFile(file, []byte(content), 0o600))
+		must.Succeed(t, os.MkdirAll(filepath.Dir(file), 0o700))
+		must.Succeed(t, os.WriteFile(file, []byte(content), 0o600))
 	}
 	return dir
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func wantError(t *testing.T, err error, parts ...string) {
@@ -63,7 +57,7 @@ func wantError(t *testing.T, err error, parts ...string) {
 func load(t testing.TB, path string) *policy.Policy {
 	t.Helper()
 	p, err := policy.Load(path, policy.Options{})
-	must(t, err)
+	must.Succeed(t, err)
 	return p
 }
 
@@ -119,7 +113,7 @@ func TestVerdicts(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			got, err := loadRego(t, c.rego).Eval(t.Context(), payoutInput())
-			must(t, err)
+			must.Succeed(t, err)
 			if diff := cmp.Diff(c.want, got); diff != "" {
 				t.Errorf("verdict (-want +got):\n%s", diff)
 			}

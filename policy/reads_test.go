@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/payonce/payonce/internal/testenv/must"
 	"github.com/payonce/payonce/policy"
 )
 
@@ -14,11 +15,11 @@ func TestEachFieldReachesARuleHoweverItIsRead(t *testing.T) {
 	in := payoutInput()
 	in.Payout.Intent = &policy.Intent{Currency: "USD"}
 	encoded, err := in.MarshalJSON()
-	must(t, err)
+	must.Succeed(t, err)
 	var top map[string]json.RawMessage
 	var nested struct{ Payout map[string]json.RawMessage }
-	must(t, json.Unmarshal(encoded, &top))
-	must(t, json.Unmarshal(encoded, &nested))
+	must.Succeed(t, json.Unmarshal(encoded, &top))
+	must.Succeed(t, json.Unmarshal(encoded, &nested))
 
 	for parent, fields := range map[string]map[string]json.RawMessage{"input": top, "input.payout": nested.Payout} {
 		for name, value := range fields {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/payonce/payonce/internal/ledger"
 	"github.com/payonce/payonce/internal/ledger/ledgertest"
+	"github.com/payonce/payonce/internal/testenv/must"
 )
 
 func TestFileCreatesItselfOnceAndLasts(t *testing.T) {
@@ -29,7 +30,7 @@ func TestFileCreatesItselfOnceAndLasts(t *testing.T) {
 	wantError(t, err, ledger.ErrExists)
 	_, err = ledger.Open(t.Context(), opts)
 	wantError(t, err, nil, "held by another process")
-	must(t, l.Close())
+	must.Succeed(t, l.Close())
 	wantError(t, tryPay(t, l, "b"), nil, "closed")
 
 	_, err = ledger.Open(t.Context(), ledger.Options{URL: opts.URL, Namespace: "other"})
@@ -46,10 +47,10 @@ func TestDamagedFileIsNeverAFreshLedger(t *testing.T) {
 	opts, path := newFile(t)
 	l := open(t, opts)
 	_, err := l.Commit(t.Context(), ledgertest.Bulk("p", 2000, 100))
-	must(t, err)
+	must.Succeed(t, err)
 	var backup bytes.Buffer
-	must(t, ledger.Backup(l, &backup))
-	must(t, l.Close())
+	must.Succeed(t, ledger.Backup(l, &backup))
+	must.Succeed(t, l.Close())
 	whole, metaPages := backup.Bytes(), 2*os.Getpagesize()
 	for name, content := range map[string][]byte{
 		"empty": {}, "one page": whole[:metaPages/2], "two pages": whole[:metaPages], "half": whole[:len(whole)/2],
@@ -60,7 +61,7 @@ func TestDamagedFileIsNeverAFreshLedger(t *testing.T) {
 			opts, path := at(opts.URL+name), path+name
 			_, err := ledger.RestoreFile(opts, bytes.NewReader(content))
 			wantError(t, err, nil, "backup is damaged")
-			must(t, os.WriteFile(path, content, 0o600))
+			must.Succeed(t, os.WriteFile(path, content, 0o600))
 			_, err = ledger.Open(t.Context(), opts)
 			wantError(t, err, ledger.ErrLost, "damaged", "payonce ledger rebuild")
 			if after, _ := os.ReadFile(path); !bytes.Equal(after, content) {
@@ -73,13 +74,13 @@ func TestDamagedFileIsNeverAFreshLedger(t *testing.T) {
 func TestFileOfAnotherFormatIsRefused(t *testing.T) {
 	t.Parallel()
 	opts, path := newFile(t)
-	must(t, open(t, opts).Close())
+	must.Succeed(t, open(t, opts).Close())
 	db, err := bolt.Open(path, 0o600, nil)
-	must(t, err)
-	must(t, db.Update(func(tx *bolt.Tx) error {
+	must.Succeed(t, err)
+	must.Succeed(t, db.Update(func(tx *bolt.Tx) error {
 		return tx.Bucket([]byte("meta")).Put([]byte("marker"), []byte(`{"format":2,"epoch":"of a new type"}`))
 	}))
-	must(t, db.Close())
+	must.Succeed(t, db.Close())
 	_, err = ledger.Open(t.Context(), opts)
 	wantError(t, err, nil, "format version 2")
 }
@@ -88,7 +89,7 @@ func TestFileRemovedWhileInUseStops(t *testing.T) {
 	t.Parallel()
 	opts, path := newFile(t)
 	l := open(t, opts)
-	must(t, os.Remove(path))
+	must.Succeed(t, os.Remove(path))
 	wantStopped(t, l, ledger.ErrLost, "removed or replaced")
 }
 
@@ -106,20 +107,20 @@ func TestBackupInUseRestoresStopped(t *testing.T) {
 		})
 	}
 	var backup bytes.Buffer
-	must(t, ledger.Backup(l, &backup))
+	must.Succeed(t, ledger.Backup(l, &backup))
 	wg.Wait()
 
 	_, err := ledger.RestoreFile(opts, bytes.NewReader(backup.Bytes()))
 	wantError(t, err, ledger.ErrExists)
 	elsewhere, _ := newFile(t)
 	status, err := ledger.RestoreFile(elsewhere, &backup)
-	must(t, err)
+	must.Succeed(t, err)
 	restored := open(t, elsewhere)
 	wantStopped(t, restored, ledger.ErrLost, "restored from a backup")
-	must(t, restored.Close())
+	must.Succeed(t, restored.Close())
 
 	var records int64
-	must(t, ledger.Rebuild(t.Context(), elsewhere, ledger.Seed{}, func(l ledger.Ledger) error {
+	must.Succeed(t, ledger.Rebuild(t.Context(), elsewhere, ledger.Seed{}, func(l ledger.Ledger) error {
 		return l.Scan(t.Context(), "", func(ledger.Record) error { records++; return nil })
 	}))
 	if records == 0 || records != status.LogSize || status.ID != l.Status().ID {

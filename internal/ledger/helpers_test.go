@@ -11,6 +11,7 @@ import (
 	"github.com/payonce/payonce/internal/ledger"
 	"github.com/payonce/payonce/internal/ledger/ledgertest"
 	"github.com/payonce/payonce/internal/testenv"
+	"github.com/payonce/payonce/internal/testenv/must"
 )
 
 // patient keeps a loaded machine from looking like an outage.
@@ -23,17 +24,10 @@ func newFile(t testing.TB) (ledger.Options, string) {
 	return at("file:" + path), path
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func open(t testing.TB, opts ledger.Options) ledger.Ledger {
 	t.Helper()
 	l, err := ledger.Open(t.Context(), opts)
-	must(t, err)
+	must.Succeed(t, err)
 	t.Cleanup(func() { _ = l.Close() })
 	return l
 }
@@ -41,7 +35,7 @@ func open(t testing.TB, opts ledger.Options) ledger.Ledger {
 func create(t testing.TB, opts ledger.Options) ledger.Ledger {
 	t.Helper()
 	_, err := ledger.Create(t.Context(), opts)
-	must(t, err)
+	must.Succeed(t, err)
 	return open(t, opts)
 }
 
@@ -49,7 +43,7 @@ func create(t testing.TB, opts ledger.Options) ledger.Ledger {
 func pay(t testing.TB, l ledger.Ledger, keys ...string) {
 	t.Helper()
 	for _, key := range keys {
-		must(t, tryPay(t, l, key))
+		must.Succeed(t, tryPay(t, l, key))
 	}
 }
 
@@ -99,7 +93,7 @@ func wantPaid(t testing.TB, l ledger.Ledger, keys ...string) {
 func wantLog(t testing.TB, l ledger.Ledger, start int64, want ...string) {
 	t.Helper()
 	entries, err := l.Entries(t.Context(), start, len(want)+10)
-	must(t, err)
+	must.Succeed(t, err)
 	var got []string
 	for _, entry := range entries {
 		got = append(got, string(entry))

@@ -7,6 +7,7 @@ import (
 	"github.com/payonce/payonce/internal/ledger"
 	"github.com/payonce/payonce/internal/ledger/ledgertest"
 	"github.com/payonce/payonce/internal/ledger/redistest"
+	"github.com/payonce/payonce/internal/testenv/must"
 )
 
 func payInFill(t *testing.T, keys ...string) func(ledger.Ledger) error {
@@ -29,7 +30,7 @@ func onBothStores(t *testing.T, test func(t *testing.T, opts ledger.Options)) {
 func TestRebuildOnAnEmptyStore(t *testing.T) {
 	onBothStores(t, func(t *testing.T, opts ledger.Options) {
 		seed := ledger.Seed{ID: "old", CaseSensitive: true, LogSize: 70, Epoch: 4}
-		must(t, ledger.Rebuild(t.Context(), opts, seed, payInFill(t, "a")))
+		must.Succeed(t, ledger.Rebuild(t.Context(), opts, seed, payInFill(t, "a")))
 		l := open(t, opts)
 		if got, want := l.Status(), (ledger.Status{ID: "old", Epoch: 5, CaseSensitive: true, LogStart: 70, LogSize: 71}); got != want {
 			t.Errorf("got %+v, want %+v", got, want)
@@ -46,8 +47,8 @@ func TestRebuildContinuesTheArchive(t *testing.T) {
 			onBothStores(t, func(t *testing.T, opts ledger.Options) {
 				l := create(t, opts)
 				pay(t, l, "0", "1", "2", "3")
-				must(t, l.Trim(t.Context(), 1))
-				must(t, l.Close())
+				must.Succeed(t, l.Trim(t.Context(), 1))
+				must.Succeed(t, l.Close())
 				seed, interrupted := ledger.Seed{ID: l.Status().ID, LogSize: archived, Epoch: 1}, errors.New("interrupted")
 
 				wantError(t, ledger.Rebuild(t.Context(), opts, seed, func(l ledger.Ledger) error {
@@ -56,9 +57,9 @@ func TestRebuildContinuesTheArchive(t *testing.T) {
 				}), interrupted)
 				l = open(t, opts)
 				wantStopped(t, l, ledger.ErrLost, "rebuild has not finished")
-				must(t, l.Close())
+				must.Succeed(t, l.Close())
 
-				must(t, ledger.Rebuild(t.Context(), opts, seed, func(l ledger.Ledger) error {
+				must.Succeed(t, ledger.Rebuild(t.Context(), opts, seed, func(l ledger.Ledger) error {
 					wantPaid(t, l, "0", "first run")
 					wantLog(t, l, 1, "1", "2", "3")
 					return tryPay(t, l, "second run")
@@ -77,7 +78,7 @@ func TestRebuildSparesAnotherLedgerInUse(t *testing.T) {
 	onBothStores(t, func(t *testing.T, opts ledger.Options) {
 		l := create(t, opts)
 		pay(t, l, "a")
-		must(t, l.Close())
+		must.Succeed(t, l.Close())
 		wantError(t, ledger.Rebuild(t.Context(), opts, ledger.Seed{ID: "other"}, payInFill(t)), nil, "another ledger")
 		pay(t, open(t, opts), "b")
 	})
@@ -112,8 +113,8 @@ func TestRebuildWhoseLastReplyIsDroppedSucceeds(t *testing.T) {
 	}()
 	<-filled
 	awaitReady(t, l)
-	must(t, proxy.Toxics.RemoveToxic(t.Context(), "drop"))
-	must(t, <-done)
+	must.Succeed(t, proxy.Toxics.RemoveToxic(t.Context(), "drop"))
+	must.Succeed(t, <-done)
 	wantLog(t, l, 1, "b")
 }
 
@@ -123,22 +124,22 @@ func TestMoveSurvivesAnInterruptionAndRetiresTheFile(t *testing.T) {
 	from.CaseSensitive = true
 	source := open(t, from)
 	pay(t, source, "a", "b")
-	must(t, source.Trim(t.Context(), 1))
+	must.Succeed(t, source.Trim(t.Context(), 1))
 	spend := func(l ledger.Ledger, amount int64) error {
 		_, err := l.Commit(t.Context(), &ledger.Txn{Charges: []ledger.Charge{{Counter: "n", Bucket: 7, Amount: amount, Limit: 100}}})
 		return err
 	}
-	must(t, spend(source, 60))
+	must.Succeed(t, spend(source, 60))
 	bulk := ledgertest.Bulk("p", 3, 1)
 	bulk.Entries = [][]byte{make([]byte, 5<<20), make([]byte, 40<<20)}
 	_, err := source.Commit(t.Context(), bulk)
-	must(t, err)
-	must(t, source.Close())
+	must.Succeed(t, err)
+	must.Succeed(t, source.Close())
 
 	server, _ := running(t)
 	to := at(server.URL)
 	wantError(t, ledger.Move(t.Context(), from, to), nil, "another ledger")
-	must(t, open(t, from).Close())
+	must.Succeed(t, open(t, from).Close())
 
 	server.Do("FLUSHALL")
 	server.Do("CONFIG", "SET", "maxmemory", "35mb")
@@ -150,7 +151,7 @@ func TestMoveSurvivesAnInterruptionAndRetiresTheFile(t *testing.T) {
 	l := open(t, to)
 	wantStopped(t, l, ledger.ErrLost, "run the move again")
 
-	must(t, ledger.Move(t.Context(), from, to))
+	must.Succeed(t, ledger.Move(t.Context(), from, to))
 	_, err = ledger.Open(t.Context(), from)
 	wantError(t, err, nil, "cannot be used again")
 	wantError(t, ledger.Move(t.Context(), from, to), nil, "cannot be used again")
@@ -158,13 +159,13 @@ func TestMoveSurvivesAnInterruptionAndRetiresTheFile(t *testing.T) {
 	want := source.Status()
 	want.Epoch++
 	entries, err := l.Entries(t.Context(), 1, 1)
-	must(t, err)
+	must.Succeed(t, err)
 	count, err := l.Count(t.Context(), "p")
 	if err != nil || count != 3 || string(entries[0]) != "b" || l.Status() != want {
 		t.Errorf("got %d members, entry %q, %+v and %v, want %+v", count, entries[0], l.Status(), err, want)
 	}
 	wantError(t, spend(l, 41), nil, "limit")
-	must(t, spend(l, 40))
+	must.Succeed(t, spend(l, 40))
 }
 
 func TestPeekSeesAStoppedLedgerAndCreatesNone(t *testing.T) {
@@ -173,17 +174,17 @@ func TestPeekSeesAStoppedLedgerAndCreatesNone(t *testing.T) {
 		wantError(t, err, ledger.ErrNotCreated)
 		l := create(t, opts)
 		pay(t, l, "a")
-		must(t, l.MarkLost(t.Context(), "a drill"))
-		must(t, l.Close())
+		must.Succeed(t, l.MarkLost(t.Context(), "a drill"))
+		must.Succeed(t, l.Close())
 
 		view, err := ledger.Peek(t.Context(), opts)
-		must(t, err)
+		must.Succeed(t, err)
 		wantError(t, view.Stopped, ledger.ErrLost, "a drill")
 		entries, err := view.Entries(t.Context(), 0, 5)
 		if err != nil || len(entries) != 1 || view.Status().LogSize != 1 {
 			t.Errorf("got %q, %+v and %v", entries, view.Status(), err)
 		}
-		must(t, view.Close())
+		must.Succeed(t, view.Close())
 		wantStopped(t, open(t, opts), ledger.ErrLost, "a drill")
 	})
 }

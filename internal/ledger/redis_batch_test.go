@@ -12,6 +12,7 @@ import (
 	"github.com/payonce/payonce/internal/ledger"
 	"github.com/payonce/payonce/internal/ledger/ledgertest"
 	"github.com/payonce/payonce/internal/ledger/redistest"
+	"github.com/payonce/payonce/internal/testenv/must"
 )
 
 // A batch may travel as one transaction or as several. Either way it must end
@@ -28,13 +29,13 @@ func TestABatchEndsAsItsCommitsWouldInTurn(t *testing.T) {
 	whole, mixed := 0, 0
 	for round := range 400 {
 		current, err := stored.Read(t.Context(), keys...)
-		must(t, err)
+		must.Succeed(t, err)
 		txns := make([]*ledger.Txn, 2+random.IntN(3))
 		for i := range txns {
 			txns[i] = randomTxn(random, current, indexes, fmt.Sprint(round, "/", i))
 		}
 		versions, refusals, err := ledger.CommitTogether(stored, txns)
-		must(t, err)
+		must.Succeed(t, err)
 		for i, txn := range txns {
 			same := *txn
 			same.Expect = slices.Clone(txn.Expect)
@@ -59,8 +60,8 @@ func TestABatchEndsAsItsCommitsWouldInTurn(t *testing.T) {
 		if diff := cmp.Diff(contents(t, model, keys, indexes), got, cmpopts.EquateEmpty()); diff != "" {
 			t.Fatalf("after round %d (-model +Redis):\n%s", round, diff)
 		}
-		must(t, stored.Trim(t.Context(), stored.Status().LogSize))
-		must(t, model.Trim(t.Context(), model.Status().LogSize))
+		must.Succeed(t, stored.Trim(t.Context(), stored.Status().LogSize))
+		must.Succeed(t, model.Trim(t.Context(), model.Status().LogSize))
 	}
 	if whole < 100 || mixed < 100 {
 		t.Errorf("%d batches passed whole and %d had a refusal; the test needs many of both", whole, mixed)
@@ -107,13 +108,13 @@ func contents(t *testing.T, l ledger.Ledger, keys, indexes []string) (c content)
 	t.Helper()
 	var err error
 	c.Records, err = l.Read(t.Context(), keys...)
-	must(t, err)
+	must.Succeed(t, err)
 	for _, index := range indexes {
 		members, err := l.Range(t.Context(), index, ledger.MaxNumber, 0, 100)
-		must(t, err)
+		must.Succeed(t, err)
 		c.Indexes = append(c.Indexes, members)
 	}
 	c.Log, err = l.Entries(t.Context(), l.Status().LogStart, 100)
-	must(t, err)
+	must.Succeed(t, err)
 	return c
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/payonce/payonce/internal/ledger/ledgertest"
 	"github.com/payonce/payonce/internal/ledger/redistest"
 	"github.com/payonce/payonce/internal/testenv"
+	"github.com/payonce/payonce/internal/testenv/must"
 )
 
 func TestKillKeepsAcknowledgedCommits(t *testing.T) {
@@ -51,7 +52,7 @@ func TestCommitWaitsForFsync(t *testing.T) {
 	l := create(t, at(server.URL))
 	fence := server.Client.Conn()
 	defer func() { _ = fence.Close() }()
-	must(t, fence.Set(t.Context(), "earlier", 1, 0).Err())
+	must.Succeed(t, fence.Set(t.Context(), "earlier", 1, 0).Err())
 	pay(t, l, "a")
 	if counts, err := fence.Do(t.Context(), "WAITAOF", 1, 0, 1).Int64Slice(); err != nil || counts[0] != 1 {
 		t.Fatalf("a write from before the commit is not on disk: %v, %v", counts, err)
@@ -62,7 +63,7 @@ func startProxy(t *testing.T, upstream string) *toxiproxy.Proxy {
 	t.Helper()
 	api := toxiproxy.NewServer(toxiproxy.NewMetricsContainer(nil), zerolog.Nop())
 	proxy := toxiproxy.NewProxy(api, "redis", "127.0.0.1:0", upstream)
-	must(t, proxy.Start())
+	must.Succeed(t, proxy.Start())
 	t.Cleanup(proxy.Stop)
 	return proxy
 }
@@ -81,7 +82,7 @@ func TestDroppedReplyIsResentAndGetsTheSameAnswer(t *testing.T) {
 	pay(t, l, "b")
 	// dropReply loses the reply to txn, and runs meanwhile before the resend.
 	dropReply := func(txn *ledger.Txn, meanwhile func()) (version ledger.Version, err error) {
-		must(t, dropReplies(proxy))
+		must.Succeed(t, dropReplies(proxy))
 		offset := func() string {
 			return server.Client.InfoMap(t.Context(), "persistence").Item("Persistence", "aof_current_size")
 		}
@@ -90,19 +91,19 @@ func TestDroppedReplyIsResentAndGetsTheSameAnswer(t *testing.T) {
 		wg.Go(func() { version, err = l.Commit(t.Context(), txn) })
 		testenv.Eventually(t, "the commit to arrive", func() bool { return offset() != before })
 		meanwhile()
-		must(t, proxy.Toxics.RemoveToxic(t.Context(), "drop"))
+		must.Succeed(t, proxy.Toxics.RemoveToxic(t.Context(), "drop"))
 		wg.Wait()
 		return version, err
 	}
 
 	version, err := dropReply(ledgertest.Swap("c", ledger.Absent, "c"), func() { pay(t, other, "d") })
-	must(t, err)
+	must.Succeed(t, err)
 	if records, err := l.Read(t.Context(), "c"); err != nil || records[0].Version != version {
 		t.Fatalf("got %v, %v, want version %d", records, err, version)
 	}
 	_, err = dropReply(ledgertest.Swap("a", ledger.Absent, "again"), func() {
 		_, err := other.Commit(t.Context(), &ledger.Txn{Writes: []ledger.Write{{Key: "a"}}})
-		must(t, err)
+		must.Succeed(t, err)
 	})
 	wantError(t, err, nil, "1 ledger records changed")
 	if resends := server.Do("HGET", recordsKey, "fence"); resends != "2" {
@@ -127,7 +128,7 @@ func TestIdleWritersArePruned(t *testing.T) {
 	server.Do("HDEL", recordsKey, "w:"+writers[0], "w:"+writers[1])
 	pruned := server.Do("HGET", recordsKey, "pruned")
 	server.Do("HSET", recordsKey, "pruned", time.Now().Add(time.Hour).Unix())
-	must(t, check(t, l))
+	must.Succeed(t, check(t, l))
 	server.Do("HSET", recordsKey, "pruned", pruned)
 	wantStopped(t, l, ledger.ErrLost)
 }
@@ -138,7 +139,7 @@ func TestHugeTransaction(t *testing.T) {
 	file, _ := newFile(t)
 	for _, l := range []ledger.Ledger{open(t, at(server.URL)), open(t, file)} {
 		_, err := l.Commit(t.Context(), ledgertest.Bulk("p", 60_000, 500))
-		must(t, err)
+		must.Succeed(t, err)
 		wantPaid(t, l, "p0", "p59999")
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/payonce/payonce/internal/ledger/ledgertest"
 	"github.com/payonce/payonce/internal/ledger/redistest"
 	"github.com/payonce/payonce/internal/testenv"
+	"github.com/payonce/payonce/internal/testenv/must"
 )
 
 const (
@@ -32,7 +33,7 @@ func running(t *testing.T, args ...string) (*redistest.Server, ledger.Ledger) {
 func backUp(t *testing.T, server *redistest.Server) (restore func()) {
 	t.Helper()
 	backup := t.TempDir()
-	must(t, os.CopyFS(backup, os.DirFS(server.Dir)))
+	must.Succeed(t, os.CopyFS(backup, os.DirFS(server.Dir)))
 	return func() { server.Restart("--dir", backup) }
 }
 
@@ -48,7 +49,7 @@ func TestRedisStartsUnreadyAndRecoversByItself(t *testing.T) {
 	opts := at(server.URL)
 	opts.CaseSensitive = true
 	created, err := ledger.Create(t.Context(), opts)
-	must(t, err)
+	must.Succeed(t, err)
 	_, err = ledger.Create(t.Context(), opts)
 	wantError(t, err, ledger.ErrExists, created.ID)
 	if status, err := l.Check(t.Context()); err != nil || status != created {
@@ -85,7 +86,7 @@ func TestForgettingEverythingStops(t *testing.T) {
 			wantStopped(t, l, ledger.ErrLost, "replaced")
 			wantStopped(t, mistaken, ledger.ErrLost, "replaced")
 
-			must(t, ledger.Rebuild(t.Context(), at(server.URL), ledger.Seed{ID: l.Status().ID}, payInFill(t, "a")))
+			must.Succeed(t, ledger.Rebuild(t.Context(), at(server.URL), ledger.Seed{ID: l.Status().ID}, payInFill(t, "a")))
 			wantPaid(t, l, "a")
 		})
 	}
@@ -113,11 +114,11 @@ func TestBackupFromBeforeARebuildStops(t *testing.T) {
 	t.Parallel()
 	server, l := running(t)
 	restore := backUp(t, server)
-	must(t, ledger.Rebuild(t.Context(), at(server.URL), ledger.Seed{}, payInFill(t)))
-	must(t, check(t, l))
+	must.Succeed(t, ledger.Rebuild(t.Context(), at(server.URL), ledger.Seed{}, payInFill(t)))
+	must.Succeed(t, check(t, l))
 	restore()
 	wantStopped(t, l, ledger.ErrLost, "before the latest rebuild")
-	must(t, ledger.Rebuild(t.Context(), at(server.URL), ledger.Seed{}, payInFill(t)))
+	must.Succeed(t, ledger.Rebuild(t.Context(), at(server.URL), ledger.Seed{}, payInFill(t)))
 	if status, err := l.Check(t.Context()); err != nil || status.Epoch != 3 {
 		t.Fatalf("got %+v, %v, want epoch 3", status, err)
 	}
@@ -182,7 +183,7 @@ func TestFullRedisCanBeDrained(t *testing.T) {
 	server.Do("CONFIG", "SET", "maxmemory", "1")
 	wantError(t, tryPay(t, l, "b"), nil, "it is full")
 	wantLog(t, l, 0, "a")
-	must(t, l.Trim(t.Context(), 1))
+	must.Succeed(t, l.Trim(t.Context(), 1))
 	wantLog(t, l, 1)
 }
 

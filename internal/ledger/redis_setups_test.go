@@ -21,6 +21,7 @@ import (
 	"github.com/payonce/payonce/internal/ledger"
 	"github.com/payonce/payonce/internal/ledger/redistest"
 	"github.com/payonce/payonce/internal/testenv"
+	"github.com/payonce/payonce/internal/testenv/must"
 )
 
 func TestOldRedisMustShowThatItFsyncs(t *testing.T) {
@@ -38,7 +39,7 @@ func TestOldRedisMustShowThatItFsyncs(t *testing.T) {
 func TestBlockedCommands(t *testing.T) {
 	t.Parallel()
 	server, l := running(t, "--rename-command", "CONFIG", "")
-	must(t, check(t, l))
+	must.Succeed(t, check(t, l))
 	server.Restart("--maxmemory-policy", "allkeys-lfu")
 	wantStopped(t, l, ledger.ErrUnsafe, "noeviction")
 	server.Restart("--rename-command", "WAITAOF", "")
@@ -172,7 +173,7 @@ func TestSentinelPasswordRotates(t *testing.T) {
 func manualACL(t *testing.T) (command []any) {
 	t.Helper()
 	manual, err := os.ReadFile(filepath.Join(testenv.Root(t), "docs", "redis.md"))
-	must(t, err)
+	must.Succeed(t, err)
 	for word := range strings.FieldsSeq(string(regexp.MustCompile("ACL SETUSER[^`]*").Find(manual))) {
 		command = append(command, strings.Replace(word, "{default}", "{*}", 1))
 	}
@@ -188,7 +189,7 @@ func TestTheManualsACLIsEnough(t *testing.T) {
 	url, nodes := redistest.StartCluster(t, 1)
 	nodes[0].Do(manualACL(t)...)
 	opts := at(strings.Replace(url, "://", "://payonce:PASSWORD@", 1))
-	must(t, ledger.Rebuild(t.Context(), opts, ledger.Seed{}, payInFill(t, "a")))
+	must.Succeed(t, ledger.Rebuild(t.Context(), opts, ledger.Seed{}, payInFill(t, "a")))
 	l := open(t, opts)
 	nodes[0].Do("ACL", "SETUSER", "payonce", "-zadd")
 	wantError(t, tryPay(t, l, "b"), nil, "lacks a permission", "ZADD")
@@ -226,18 +227,18 @@ func TestPasswordRotatesAndIsNeverShown(t *testing.T) {
 func TestTLSWithAPrivateCA(t *testing.T) {
 	t.Parallel()
 	public, private, err := ed25519.GenerateKey(nil)
-	must(t, err)
+	must.Succeed(t, err)
 	template := &x509.Certificate{
 		Subject: pkix.Name{CommonName: "test"}, NotAfter: time.Now().Add(time.Hour), NotBefore: time.Now().Add(-time.Hour),
 		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, IsCA: true, BasicConstraintsValid: true,
 	}
 	certificate, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
-	must(t, err)
+	must.Succeed(t, err)
 	key, err := x509.MarshalPKCS8PrivateKey(private)
-	must(t, err)
+	must.Succeed(t, err)
 	both := append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...)
 	path, port := filepath.Join(t.TempDir(), "tls.pem"), fmt.Sprint(testenv.FreePort(t))
-	must(t, os.WriteFile(path, both, 0o600))
+	must.Succeed(t, os.WriteFile(path, both, 0o600))
 	server := redistest.Start(t, "--tls-port", port, "--tls-cert-file", path, "--tls-key-file", path, "--tls-ca-cert-file", path)
 
 	opts := at("rediss://127.0.0.1:" + port)
