@@ -27,6 +27,8 @@ func TestOnlyABurstIsGatheredAndNothingWaitsLong(t *testing.T) {
 		want := func(when string, want ...string) {
 			t.Helper()
 			synctest.Wait()
+			w.mu.Lock()
+			defer w.mu.Unlock()
 			if !slices.Equal(got, want) {
 				t.Fatalf("%s: wrote %.20q, want %.20q", when, got, want)
 			}
