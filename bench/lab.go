@@ -110,7 +110,7 @@ type stackSpec struct {
 	settings string // added to the config
 	provider string // in place of the provider's url and profile
 	prefill  bool
-	floor    bool // in place of payonce
+	bound    bound // if set, it runs in place of payonce
 }
 
 // The breaker is widened, since a slice holds its calls back as a hung provider would.
@@ -153,8 +153,8 @@ func (l *lab) startStack(ctx context.Context, spec stackSpec) (*stack, error) {
 	if spec.door == config.DoorBuiltin {
 		address = s.config.Providers["bank"].Listen
 	}
-	if spec.floor {
-		s.pid, err = l.start(ctx, address, os.Args[0], floorCommand, s.config.Path)
+	if spec.bound != "" {
+		s.pid, err = l.start(ctx, address, os.Args[0], string(spec.bound), s.config.Path)
 	} else {
 		s.pid, err = l.start(ctx, address, l.payonce, "serve", "--config", s.config.Path)
 	}

@@ -34,6 +34,12 @@ func openLedger(ctx context.Context, cfg *config.Config) (*ledger.Ledger, error)
 
 // audit makes sure that each allow was stored, has its receipts, and paid once.
 func (t *target) audit(ctx context.Context) error {
+	if payments := int64(t.stack.bank.Total()); payments != t.allowed {
+		return fmt.Errorf("%d allows made %d payments", t.allowed, payments)
+	}
+	if t.bound == boundNoStore || t.bound == boundBare {
+		return nil // they leave no ledger
+	}
 	// A file ledger has one user at a time.
 	if process, err := os.FindProcess(t.stack.pid); err != nil || process.Signal(syscall.SIGTERM) != nil {
 		return fmt.Errorf("it is not running: %w", err)
@@ -45,7 +51,7 @@ func (t *target) audit(ctx context.Context) error {
 	}
 	defer b.Store.Close() //nolint:errcheck // It was only read.
 	calls, paid := t.serial.Load(), int64(0)
-	if t.floor {
+	if t.bound == boundFloor {
 		paid = t.allowed // its records have no state
 	}
 	for n := range t.allowed - paid {
@@ -65,8 +71,8 @@ func (t *target) audit(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if payments := int64(t.stack.bank.Total()); paid != t.allowed || payments != t.allowed || status.LogSize != calls+t.allowed {
-		return fmt.Errorf("%d calls and %d allows left %d paid records, %d payments and %d receipts", calls, t.allowed, paid, payments, status.LogSize)
+	if paid != t.allowed || status.LogSize != calls+t.allowed {
+		return fmt.Errorf("%d calls and %d allows left %d paid records and %d receipts", calls, t.allowed, paid, status.LogSize)
 	}
 	fmt.Printf("%s: %d calls, %d allows, each stored and paid once.\n", t.name, calls, t.allowed)
 	return nil

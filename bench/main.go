@@ -19,7 +19,7 @@ const usage = `usage: bench [flags] check [SCENARIO...] | trip | far | mcp | bat
 
   check  Check against a no-op server and each -peer, in shuffled slices.
          Scenarios: %s
-  trip   the whole trip through Envoy and the relay, against Envoy alone and the floor
+  trip   the whole trip through Envoy and the relay, against Envoy alone and the bounds
   far    a payment to a TLS provider 30 ms away, against a kept-alive connection
   mcp    a payment by an MCP tool, against the same one over HTTP
   batch  a batch of 15,000 items against one of 1,500
@@ -73,8 +73,8 @@ func run(o options, args []string) error {
 	if len(args) == 2 && args[0] == noopCommand {
 		return serveNoop(ctx, args[1])
 	}
-	if len(args) == 2 && args[0] == floorCommand {
-		return serveFloor(ctx, args[1])
+	if len(args) == 2 && bounds[bound(args[0])] != nil {
+		return bound(args[0]).serve(ctx, args[1])
 	}
 	// The load generator shares the cores with what it measures, so it collects rarely.
 	debug.SetGCPercent(800)

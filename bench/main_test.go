@@ -8,7 +8,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	if len(os.Args) > 1 && os.Args[1] == floorCommand {
+	if len(os.Args) > 1 && (os.Args[1] == noopCommand || bounds[bound(os.Args[1])] != nil) {
 		main() // a benchmark has started this binary as a server
 		return
 	}
@@ -20,10 +20,10 @@ func TestMain(m *testing.M) {
 func TestTheBenchmarksRun(t *testing.T) {
 	o := options{payonce: testenv.Payonce(t), redis: testenv.Tool(t, "redis-server"), envoy: testenv.Tool(t, "envoy"), rounds: 1, callers: 2}
 	o.freePort = func() int { return testenv.FreePort(t) }
-	for _, name := range []string{"trip", "far", "mcp"} {
-		t.Run(name, func(t *testing.T) {
+	for _, args := range [][]string{{"check", "file", "nostore", "floorfile", "bare"}, {"trip"}, {"far"}, {"mcp"}} {
+		t.Run(args[0], func(t *testing.T) {
 			t.Parallel()
-			if err := run(o, []string{name}); err != nil {
+			if err := run(o, args); err != nil {
 				t.Error(err)
 			}
 		})

@@ -23,8 +23,10 @@ var scenarios = map[string]scenario{
 	"file":      {stackSpec: stackSpec{file: true}},
 	"sent":      {prompt: true},
 	"full":      {stackSpec: stackSpec{prefill: true}},
-	"floor":     {stackSpec: stackSpec{floor: true}},
-	"floorfile": {stackSpec: stackSpec{floor: true, file: true}},
+	"floor":     {stackSpec: stackSpec{bound: boundFloor}},
+	"floorfile": {stackSpec: stackSpec{bound: boundFloor, file: true}},
+	"nostore":   {stackSpec: stackSpec{bound: boundNoStore, file: true}},
+	"bare":      {stackSpec: stackSpec{bound: boundBare}},
 	"storm": {denied: true, payment: func(n int64) payment {
 		p := unique(0)
 		p.key = fmt.Sprint("retry-", n)

@@ -34,13 +34,13 @@ static_resources:
 
 // trip times whole payments by one caller, with and without payonce.
 func (l *lab) trip(ctx context.Context, _ []string) error {
-	names := []string{"Envoy alone", "Envoy and payonce", "Envoy and payonce, everysec", "Envoy and the floor"}
+	names := []string{"Envoy alone", "Envoy and payonce", "Envoy and payonce, everysec", "Envoy and the floor", "Envoy and the bare hops"}
 	plain, err := l.startPlainProxy(ctx)
 	if err != nil {
 		return err
 	}
 	clients, stacks := []*http.Client{plain}, []*stack{nil}
-	for _, spec := range []stackSpec{{role: config.RoleAll}, {role: config.RoleAll, fsync: "everysec"}, {floor: true}} {
+	for _, spec := range []stackSpec{{role: config.RoleAll}, {role: config.RoleAll, fsync: "everysec"}, {bound: boundFloor}, {bound: boundBare}} {
 		s, client, err := l.startGuardedProxy(ctx, spec)
 		if err != nil {
 			return err
