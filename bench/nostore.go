@@ -23,6 +23,6 @@ func serveNoStore(ctx context.Context, cfg *config.Config) error {
 type forgetful struct{ store.Store }
 
 func (f forgetful) Commit(ctx context.Context, txn *store.Txn) (store.Version, error) {
-	payouts := slices.DeleteFunc(slices.Clone(txn.Writes), func(w store.Write) bool { return !strings.HasPrefix(w.Key, ledger.PayoutKey("")) })
+	payouts := slices.DeleteFunc(slices.Clone(txn.Writes), func(w store.Write) bool { return !strings.HasPrefix(w.Key, ledger.PayoutKeys) })
 	return f.Store.Commit(ctx, &store.Txn{Writes: payouts})
 }

@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"crypto/ed25519"
 	"errors"
 	"slices"
 	"testing"
@@ -23,12 +22,8 @@ func TestNothingFollowsFromAStaleGuess(t *testing.T) {
 		"it refuses":        {end: func(*Tx) error { return refusal }, want: refusal},
 	} {
 		t.Run(name, func(t *testing.T) {
-			signer, err := receipts.NewSigner(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)))
-			if err != nil {
-				t.Fatal(err)
-			}
-			shared, key := storetest.NewMemory(), func() *receipts.Signer { return signer }
-			ours, theirs := New(shared, "default", key), New(shared, "default", key)
+			shared := storetest.NewMemory()
+			ours, theirs := ledgerOn(shared), ledgerOn(shared)
 			for _, l := range []*Ledger{ours, theirs} {
 				err := l.Update(t.Context(), func(tx *Tx) error {
 					r := tx.Payout(lock, "inv-1")
@@ -42,7 +37,7 @@ func TestNothingFollowsFromAStaleGuess(t *testing.T) {
 			}
 
 			var seen []int
-			err = ours.Update(t.Context(), func(tx *Tx) error {
+			err := ours.Update(t.Context(), func(tx *Tx) error {
 				tx.GuessPayout(lock)
 				seen = append(seen, tx.Payout(lock, "inv-1").Attempts)
 				return test.end(tx)

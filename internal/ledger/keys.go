@@ -73,9 +73,11 @@ const (
 	RecallsIndex = "recalls"
 	// UnpaidIndex holds the payouts whose money came back unasked, since when.
 	UnpaidIndex = "unpaid"
-	// ExpiryIndex holds the keys of replies and lookalike sets, by when they
+	// ExpiryIndex holds the keys of replies, lookalike sets and lists, by when they
 	// may be dropped. No payout is ever in it.
 	ExpiryIndex = "expiry"
+	// setGroupPrefix starts a member of ExpiryIndex that stands for several sets. No record has it.
+	setGroupPrefix = "e/"
 	// shelfIndexPrefix starts the name of a shelf of marks. Its scores are their senders.
 	shelfIndexPrefix = "marks/"
 )

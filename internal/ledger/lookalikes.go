@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/payonce/payonce/internal/ledger/store"
 	"github.com/payonce/payonce/internal/payout"
 )
 
@@ -127,7 +128,7 @@ func (tx *Tx) SimilarIDs(lock payout.Lock, own map[payout.Lock]bool) (locks []pa
 // joinLookalikes adds to its sets each payout that was sent, or that turned out
 // to be paid in another way, as by an import or a late arrival.
 func (tx *Tx) joinLookalikes() {
-	window := tx.ledger.LookalikeWindow
+	window, sent := tx.ledger.LookalikeWindow, tx.latest()
 	joining := map[string]map[payout.Lock]payout.Instant{}
 	mayCrowd := map[string]bool{}
 	for _, t := range tx.order {
@@ -143,11 +144,20 @@ func (tx *Tx) joinLookalikes() {
 			key := lookalikesKey(payout.LookalikeKey(r.Lock.Kind(), call))
 			keys, mayCrowd[key] = append(keys, key), call.Counterpart() != ""
 		}
+		begun := setGroup{sent: sent}
 		for _, key := range keys {
 			if joining[key] == nil {
 				joining[key] = map[payout.Lock]payout.Instant{}
+				if tx.Version(key) == store.Absent {
+					begun.keys = append(begun.keys, key)
+				} else {
+					tx.Place(ExpiryIndex, key, tx.Now.Add(window))
+				}
 			}
-			joining[key][r.Lock] = tx.latest()
+			joining[key][r.Lock] = sent
+		}
+		if len(begun.keys) > 0 {
+			tx.Place(ExpiryIndex, begun.member(), tx.Now.Add(window))
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(joining)) {
@@ -156,6 +166,5 @@ func (tx *Tx) joinLookalikes() {
 			set.NoteCrowd(window, tx.Clock, tx.Now)
 		}
 		tx.Put(key, &set.Lookalikes)
-		tx.Place(ExpiryIndex, key, tx.Now.Add(window))
 	}
 }

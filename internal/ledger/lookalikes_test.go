@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"crypto/ed25519"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -9,8 +8,6 @@ import (
 	"github.com/payonce/payonce/internal/ledger/store"
 	"github.com/payonce/payonce/internal/ledger/store/storetest"
 	"github.com/payonce/payonce/internal/payout"
-	"github.com/payonce/payonce/internal/payout/money"
-	"github.com/payonce/payonce/receipts"
 )
 
 // skewed is a store whose clock is wrong.
@@ -33,22 +30,10 @@ func TestAPaymentUnderAWrongClockCountsForItsWindowAndThenEnds(t *testing.T) {
 					t.Fatal(err)
 				}
 			}
-			signer, err := receipts.NewSigner(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)))
-			check(err)
 			s := &skewed{storetest.NewMemory(), skew}
-			l := New(s, "default", func() *receipts.Signer { return signer })
-			callOf := func(minor int64) *payout.Call {
-				return &payout.Call{Recipient: "acct_1", Amount: &money.Amount{Minor: minor, Currency: "USD"}}
-			}
+			l := ledgerOn(s)
 			const lock = payout.Lock("payout/inv-1")
-			check(l.Update(t.Context(), func(tx *Tx) error {
-				r := tx.Payout(lock, "inv-1")
-				r.Send(callOf(1000), "key", 1, payout.Terms{}, tx.Now)
-				paid := &payout.Item{Reference: "tr_1", Status: payout.StatusPaid}
-				r.Conclude(payout.Outcome{Send: 1, Result: payout.Answered, Item: paid}, payout.Terms{}, tx.Now)
-				tx.Record(r, About(r, receipts.TypeOutcome, string(payout.Answered)))
-				return nil
-			}))
+			pay(t, l, 1000, "inv-1")
 			check(l.NoteAbandoned(t.Context(), []payout.Lock{lock}))
 			s.by = 0
 
