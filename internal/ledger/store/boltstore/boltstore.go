@@ -1,4 +1,4 @@
-// Package boltstore keeps a ledger in one bbolt file. Its tests are in backend.
+// Package boltstore keeps a ledger in one bbolt file. Most of its tests are in backend.
 package boltstore
 
 import (
@@ -237,5 +237,5 @@ func (s *fileStore) MarkLost(_ context.Context, cause string) error {
 
 func (s *fileStore) Close() error {
 	s.queue.Close()
-	return s.db.Close()
+	return errors.Join(s.saveFreelist(), s.db.Close())
 }

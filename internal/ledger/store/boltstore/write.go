@@ -27,6 +27,7 @@ func (s *fileStore) update(change func(*bolt.Tx, *marker) error) error {
 	if err := s.intactLocked(); err != nil {
 		return err
 	}
+	s.skipLongFreelistLocked()
 	var m marker
 	var refusal error
 	err := s.db.Update(func(tx *bolt.Tx) error {
