@@ -181,25 +181,39 @@ def are_two(one: Json, other: Json) -> bool:
     return same_realm and len(ids) > 1 and ("os", "0") not in ids
 
 
-def use_approvals(unused: dict[str, Json], claims: Json, midway: bool) -> None:
-    named = claims.get("approvals", [])
-    need(bool(named), "approval: an escalated call was sent without one")
-    need(midway or set(named) <= unused.keys(), "approval: unknown, or used before")
-    given = [unused.pop(digest) for digest in named if digest in unused]
-    for approval in given:
-        same = all(approval[name] == claims[name] for name in ("lock", "request_sha256"))
-        need(same, "approval: for another request")
-        need(claims["iat"] <= approval["valid_until"], "approval: expired")
-    people = all(are_two(*pair) for pair in combinations(given, 2))
-    need(people, "approval: the approvers cannot be told apart")
+class Approvals:
+    def __init__(self, midway: bool) -> None:
+        self.midway = midway
+        self.unused: dict[str, Json] = {}
+        self.under_way: dict[tuple[str, int], dict[str, Json]] = {}  # by lock and send
+        self.challenged: dict[str, Json] = {}
 
+    def track(self, jws: str, claims: Json) -> None:
+        if claims["type"] == "approval" and claims.get("reason") == "approved":
+            self.unused[sha256(jws.encode()).hex()] = claims
+        send = claims.get("lock", ""), claims.get("send", 0)
+        if claims["type"] == "outcome":
+            used = self.under_way.pop(send, {})
+            if claims.get("reason") == "challenged":
+                self.challenged |= used
+        sent = claims.get("decision") == "allow" and "change" in claims
+        if sent and claims.get("verdict") == "escalate":
+            self.under_way[send] = self.use(claims)
 
-def track_approvals(unused: dict[str, Json], jws: str, claims: Json, midway: bool) -> None:
-    if claims["type"] == "approval" and claims.get("reason") == "approved":
-        unused[sha256(jws.encode()).hex()] = claims
-    sent = claims.get("decision") == "allow" and "change" in claims
-    if sent and claims.get("verdict") == "escalate":
-        use_approvals(unused, claims, midway)
+    def use(self, claims: Json) -> dict[str, Json]:
+        named = claims.get("approvals", [])
+        need(bool(named), "approval: an escalated call was sent without one")
+        if claims.get("reason") == "same_key_retry":
+            self.unused |= {key: self.challenged.pop(key) for key in self.challenged.keys() & named}
+        need(self.midway or set(named) <= self.unused.keys(), "approval: unknown, or used before")
+        given = {digest: self.unused.pop(digest) for digest in named if digest in self.unused}
+        for approval in given.values():
+            same = all(approval[name] == claims[name] for name in ("lock", "request_sha256"))
+            need(same, "approval: for another request")
+            need(claims["iat"] <= approval["valid_until"], "approval: expired")
+        people = all(are_two(*pair) for pair in combinations(given.values(), 2))
+        need(people, "approval: the approvers cannot be told apart")
+        return given
 
 
 @dataclass(frozen=True)
@@ -368,7 +382,7 @@ def verify_bundle(folder: Path, keys: dict[str, Json], witnesses: WitnessPolicy 
     before = parse((folder / "proofs.json").read_bytes()).get("before", [])
     peaks = [base64.b64decode(peak) for peak in before]
     chains: dict[str, Json] = {}
-    approvals: dict[str, Json] = {}
+    approvals = Approvals(midway=first > 0)
     policies: set[str] = set()
     last, entries, attachments, observations = first - 1, 0, 0, 0
     with (folder / "receipts.jsonl").open("rb") as lines:
@@ -381,7 +395,7 @@ def verify_bundle(folder: Path, keys: dict[str, Json], witnesses: WitnessPolicy 
             policies.add(claims.get("policy_sha256", ""))
             if "lock" in claims:
                 follow(chains, jws, claims, first > 0)
-                track_approvals(approvals, jws, claims, first > 0)
+                approvals.track(jws, claims)
             leaf = sha256(b"\x00" + jws.encode())
             if one_payout:
                 proof = [base64.b64decode(step) for step in line.get("proof", [])]

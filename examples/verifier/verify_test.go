@@ -75,6 +75,25 @@ func TestApproversMustBeToldApart(t *testing.T) {
 	}
 }
 
+func TestOnlyAChallengedSendsApprovalServesAgain(t *testing.T) {
+	for outcomes, want := range map[string]string{
+		"challenged": "valid", "challenged challenged": "valid", "no_reply": "invalid: approval", "challenged no_reply": "invalid: approval",
+	} {
+		w := archivetest.New(t)
+		p := w.Payout("big", "acct", archivetest.Large)
+		p.Decide(receipts.Escalate, "approval_required", "awaiting_approval")
+		approval, send := archivetest.Using(p.Approve("a")), 1
+		numbered := func(c *receipts.Claims) { c.Send = send }
+		p.Allow("new", approval, numbered)
+		for outcome := range strings.FieldsSeq(outcomes) {
+			p.Hear(receipts.TypeOutcome, outcome, "", "unknown", numbered)
+			send++
+			p.Allow("same_key_retry", approval, numbered)
+		}
+		expect(t, w.KeyPath(keyring.PublicFile), w.Export(archive.Selection{}), want)
+	}
+}
+
 func TestBundles(t *testing.T) {
 	w := archivetest.New(t)
 	start, jwks := w.Now, w.KeyPath(keyring.PublicFile)
