@@ -16,6 +16,7 @@ archives:
     files:
       - LICENSE
       - README*
+      - CHANGELOG.md
       - CONTRIBUTING.md
       - SECURITY.md
       - docs
@@ -28,9 +29,12 @@ archives:
       # The manual links to these.
       - examples/agent
       - examples/mcp
+      - examples/message
       - examples/stripe
       - examples/verifier
       - internal/operator/admin/openapi.yaml
+      - internal/operator/intake/*.yaml
+      - internal/provider/profile/builtin
       - policy/input.schema.json
       - receipts/testdata/vectors.json
 

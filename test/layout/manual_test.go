@@ -61,6 +61,26 @@ func TestLinksLeadSomewhere(t *testing.T) {
 	}
 }
 
+func TestTheReleaseHoldsWhatTheManualLinksTo(t *testing.T) {
+	shipped := regexp.MustCompile(`(?m)^      - (\S+)$`).FindAllStringSubmatch(read(t, ".goreleaser.yaml"), -1)
+	forDevelopers := regexp.MustCompile(`^(test|bench|internal/lab)(/|$)|\.go$`)
+	for _, page := range find(t, ".md") {
+		if page != "README.md" && !strings.HasPrefix(page, "docs/") {
+			continue
+		}
+		for _, l := range link.FindAllStringSubmatch(read(t, page), -1) {
+			target := filepath.Join(filepath.Dir(page), l[1])
+			covers := func(entry []string) bool {
+				matches, _ := filepath.Match(entry[1], target)
+				return matches || strings.HasPrefix(target, entry[1]+"/") || strings.HasPrefix(entry[1], target+"/")
+			}
+			if l[1] != "" && !forDevelopers.MatchString(target) && !slices.ContainsFunc(shipped, covers) {
+				t.Errorf("%s links to %s, which .goreleaser.yaml leaves out", page, target)
+			}
+		}
+	}
+}
+
 func TestTheReadmeListsEveryPage(t *testing.T) {
 	readme := read(t, "README.md")
 	for _, page := range find(t, ".md") {
