@@ -20,7 +20,7 @@ type Provider struct {
 
 var providers = map[string]Provider{
 	"stripe": {Live: "https://api.stripe.com", Secret: "STRIPE_SECRET_KEY", Naming: "metadata[payout_id]"},
-	"wise":   {Live: "https://api.wise.com", Sandbox: "https://api.wise-sandbox.com", Secret: "WISE_TOKEN", Naming: "details.reference"},
+	"wise":   {Live: "https://api.wise.com", Sandbox: "https://api.wise-sandbox.com", Secret: "WISE_TOKEN", Naming: "the Payout-Id header"},
 	"airwallex": {
 		Live: "https://api.airwallex.com", Sandbox: "https://api-demo.airwallex.com",
 		Secret: "AIRWALLEX_API_KEY", ClientID: "AIRWALLEX_CLIENT_ID", Naming: "metadata.payout_id",
