@@ -56,6 +56,7 @@ profiles:
           paid: [paid]
           pending: [processing]
           failed: [failed]
+          reversed: [reversed]
           refused: [400, 402, 422]
         lookup:
           get: /v1/payouts?reference={identity}

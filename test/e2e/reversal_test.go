@@ -20,7 +20,7 @@ import (
 // reversedIsFailed is a Profile for a bank that shows a reversed payment as it
 // shows one that the recipient's bank returned.
 func reversedIsFailed(profile string) string {
-	return strings.Replace(profile, "failed: [failed]", "failed: [failed, reversed]", 1)
+	return strings.Replace(profile, "failed: [failed]\n      reversed: [reversed]", "failed: [failed, reversed]", 1)
 }
 
 func reversalOf(reference string, step payouts.Step) payouts.Reversal {
@@ -199,4 +199,15 @@ func TestAnEarlierGenerationsDuplicateIsReversedOnlyWhereItIsShown(t *testing.T)
 	s.Bank.FailLookups(false)
 	try(s.Admin.Reverse(t.Context(), reversalOf(duplicate, ""))).done(t)
 	s.WantPayments("inv-1", 1)
+}
+
+func TestTheStarterProfileKnowsAPaymentThatTheBankReversed(t *testing.T) {
+	s := st.Start(t, st.Setup{})
+	s.Pay(st.Payment{ID: "inv-1", Key: "k1"}).Want(http.StatusOK, payout.ReasonNew)
+	s.Bank.Settle(s.Bank.All()[0].ID, testbank.Reversed)
+	if d := lookAgain(t, s); d.State != payout.Reversed {
+		t.Errorf("the payout is %s", d.State)
+	}
+	s.Pay(st.Payment{ID: "inv-1", Key: "k2"}).Want(http.StatusForbidden, payout.ReasonReversed)
+	s.WantPayments("inv-1", 0)
 }
