@@ -27,15 +27,14 @@ func (svc *Service) Counted(ctx context.Context, actor operator.Actor, records .
 	}
 	type name struct{ provider, kind, id string }
 	open, found := map[name]*payout.Record{}, map[payout.Lock]*Counted{}
+	var subjects []subject
 	for _, r := range records {
 		if r.State.Unresolved() {
 			open[name{r.Latest().Provider, r.Lock.Kind(), r.ID}] = r
+			subjects = append(subjects, subject{r.Latest().Provider, r.Lock.Kind()})
 		}
 	}
-	if len(open) == 0 {
-		return found, nil
-	}
-	reports, err := svc.List(ctx, actor)
+	reports, err := svc.latest(ctx, inOrder(subjects)...)
 	if err != nil {
 		return nil, err
 	}

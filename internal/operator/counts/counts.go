@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/payonce/payonce/internal/auditlog/logentry"
@@ -33,10 +34,13 @@ type Service struct {
 	providers upstream.Set
 	recorder  *evidence.Recorder
 	throttle  bulk.Throttle
+
+	mu       sync.Mutex
+	subjects []subject // nil until the first List
 }
 
 func New(l *ledger.Ledger, providers upstream.Set, recorder *evidence.Recorder, throttle bulk.Throttle) *Service {
-	return &Service{l, providers, recorder, throttle}
+	return &Service{ledger: l, providers: providers, recorder: recorder, throttle: throttle}
 }
 
 // A Reconciliation asks for the two counts. Only Provider is needed.
@@ -182,21 +186,4 @@ func (svc *Service) keepCounts(ctx context.Context, act operator.Act, id string,
 		tx.Sign(act.On(claims), logentry.NewAttachment(receipts.KindEvidence, "", kept))
 		return nil
 	})
-}
-
-// List returns the latest reconciliation of each provider and kind, in that
-// order. Its lists are short and hold no recipients.
-func (svc *Service) List(ctx context.Context, actor operator.Actor) ([]*reconcile.Report, error) {
-	if err := actor.Need(operator.Viewer); err != nil {
-		return nil, err
-	}
-	reports := []*reconcile.Report{}
-	err := svc.ledger.EachCounts(ctx, func(kept []byte) error {
-		reports = append(reports, new(reconcile.Report))
-		return json.Unmarshal(kept, reports[len(reports)-1])
-	})
-	slices.SortFunc(reports, func(a, b *reconcile.Report) int {
-		return cmp.Or(cmp.Compare(a.Provider, b.Provider), cmp.Compare(a.Kind, b.Kind))
-	})
-	return reports, err
 }

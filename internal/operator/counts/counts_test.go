@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/payonce/payonce/internal/ledger"
 	"github.com/payonce/payonce/internal/operator"
 	"github.com/payonce/payonce/internal/operator/counts"
 	"github.com/payonce/payonce/internal/operator/counts/reconcile"
@@ -83,4 +84,22 @@ func TestAnImportRecordsOnlyPayoutsThatHaveNoRecord(t *testing.T) {
 	s.WantState(known, payout.Unknown)
 	must.Get(s.Counts.ImportPayouts(ctx, ot.Operator, req, statement("old"), nil))
 	s.WantState(operator.Ref{ID: "old"}, payout.Paid)
+}
+
+func TestCountsAreReadWithoutAScan(t *testing.T) {
+	s, ctx := ot.New(t), t.Context()
+	ref := s.LoseRequest("inv-1")
+	must.Succeed(t, s.Ledger.Update(ctx, func(tx *ledger.Tx) error {
+		tx.Put(ledger.CountsKey("former", "payout"), []byte(`{"provider":"former","kind":"payout"}`))
+		return nil
+	}))
+	s.WantNoScan("one count", func() { must.Get(s.Counts.Get(ctx, ot.Viewer, "former", "payout", time.Time{})) })
+	s.WantNoScan("an unknown payout's page", func() { must.Get(s.Payouts.Counted(ctx, ot.Viewer, ref)) })
+	must.Get(s.Counts.List(ctx, ot.Viewer))
+	must.Get(s.Counts.Reconcile(ctx, ot.Operator, counts.Reconciliation{Provider: "bank", Statement: statement("inv-1")}))
+	s.WantNoScan("a later list", func() {
+		if got := must.Get(s.Counts.List(ctx, ot.Viewer)); len(got) != 2 || got[0].Provider != "bank" || got[1].Provider != "former" {
+			t.Errorf("listed %+v", got)
+		}
+	})
 }

@@ -108,17 +108,18 @@ func (svc *Service) keepFindings(ctx context.Context, report *reconcile.Report, 
 // Get returns the latest reconciliation of a provider and kind. If at is not
 // zero, it must still be the one that was made then.
 func (svc *Service) Get(ctx context.Context, actor operator.Actor, provider, kind string, at time.Time) (*reconcile.Report, error) {
-	reports, err := svc.List(ctx, actor)
-	if err != nil {
+	if err := actor.Need(operator.Viewer); err != nil {
 		return nil, err
 	}
-	switch i := slices.IndexFunc(reports, func(r *reconcile.Report) bool { return r.Provider == provider && r.Kind == kind }); {
-	case i < 0:
+	switch reports, err := svc.latest(ctx, subject{provider, kind}); {
+	case err != nil:
+		return nil, err
+	case len(reports) == 0:
 		return nil, operator.Errorf(operator.NotFound, "the payments of the kind %.64q at %.64q have not been counted", kind, provider)
-	case !at.IsZero() && payout.At(at) != payout.At(reports[i].At):
-		return nil, operator.Stalef("since you looked, %s has counted again, so the findings are others now; look at the new count", reports[i].By)
+	case !at.IsZero() && payout.At(at) != payout.At(reports[0].At):
+		return nil, operator.Stalef("since you looked, %s has counted again, so the findings are others now; look at the new count", reports[0].By)
 	default:
-		return reports[i], nil
+		return reports[0], nil
 	}
 }
 

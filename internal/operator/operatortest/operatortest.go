@@ -3,10 +3,12 @@
 package operatortest
 
 import (
+	"context"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -76,10 +78,25 @@ func New(t *testing.T) *Site {
 	}
 }
 
-// shifted is a store whose clock can be put forward.
+// shifted is a store whose clock can be put forward, and whose scans are counted.
 type shifted struct {
 	store.Store
 	ahead time.Duration
+	scans atomic.Int64
+}
+
+func (s *shifted) Scan(ctx context.Context, prefix string, visit func(store.Record) error) error {
+	s.scans.Add(1)
+	return s.Store.Scan(ctx, prefix, visit)
+}
+
+// WantNoScan fails the test if do scans the ledger. On Redis that passes over every record, whatever the prefix.
+func (s *Site) WantNoScan(what string, do func()) {
+	s.t.Helper()
+	before := s.store.scans.Load()
+	if do(); s.store.scans.Load() != before {
+		s.t.Errorf("%s scanned the ledger", what)
+	}
 }
 
 func (s *shifted) Now() time.Time { return s.Store.Now().Add(s.ahead) }
