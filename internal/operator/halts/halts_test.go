@@ -6,9 +6,12 @@ import (
 	"testing"
 
 	"github.com/payonce/payonce/internal/auditlog/logentry"
+	"github.com/payonce/payonce/internal/ledger"
+	"github.com/payonce/payonce/internal/ledger/index"
 	"github.com/payonce/payonce/internal/operator"
 	"github.com/payonce/payonce/internal/operator/halts"
 	ot "github.com/payonce/payonce/internal/operator/operatortest"
+	"github.com/payonce/payonce/internal/payout"
 	"github.com/payonce/payonce/internal/x/testenv/must"
 	"github.com/payonce/payonce/receipts"
 )
@@ -51,6 +54,30 @@ func TestAMisspeltScopeIsRefusedOrDoubted(t *testing.T) {
 	doubts := must.Get(s.Halts.Doubts(ctx, ot.Viewer, halts.Scope{Agent: s.Config.Agent, Recipient: "acct_inv1"}))
 	if want := (halts.Doubt{Field: "recipient", Name: "acct_inv1", Closest: "acct_inv-1"}); len(doubts) != 1 || doubts[0] != want {
 		t.Fatalf("got %+v, want %+v", doubts, want)
+	}
+}
+
+// A scan of a large ledger would run out of time, and doubt a name that is right.
+func TestAKnownNameIsFoundInTheIndex(t *testing.T) {
+	s, ctx := ot.New(t), t.Context()
+	s.LoseRequest("inv-1")
+	must.Succeed(t, s.Ledger.Update(ctx, func(tx *ledger.Tx) error {
+		intent := &ledger.Intent{ID: "inv-2", Amount: ot.Amount, Recipient: "acct_unpaid"}
+		tx.PutIntents(&receipts.Claims{Type: receipts.TypeOperator}, []ledger.IntentChange{{Lock: payout.LockOf("payout", intent.ID, false), Intent: intent}})
+		return nil
+	}))
+	must.Succeed(t, index.Build(ctx, s.Ledger.Store))
+	control := halts.New(s.Ledger, []string{"bank"}, "")
+	for _, scope := range []halts.Scope{{Recipient: "ACCT_inv-1"}, {Recipient: "acct_unpaid"}, {Agent: s.Config.Agent}} {
+		s.WantNoScan(fmt.Sprint(scope), func() {
+			if doubts := must.Get(control.Doubts(ctx, ot.Viewer, scope)); len(doubts) != 0 {
+				t.Errorf("doubted %+v", doubts)
+			}
+		})
+	}
+	doubts := must.Get(control.Doubts(ctx, ot.Viewer, halts.Scope{Recipient: "acct_inv1"}))
+	if want := (halts.Doubt{Field: "recipient", Name: "acct_inv1", Closest: "acct_inv-1"}); len(doubts) != 1 || doubts[0] != want {
+		t.Errorf("got %+v, want %+v", doubts, want)
 	}
 }
 

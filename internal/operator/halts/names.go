@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/internal/ledger"
+	"github.com/payonce/payonce/internal/ledger/index"
 	"github.com/payonce/payonce/internal/operator"
 	"github.com/payonce/payonce/internal/operator/search"
 	"github.com/payonce/payonce/internal/payout"
@@ -18,6 +19,7 @@ import (
 const (
 	// A search for names is short, since a halt waits for it.
 	offerTime  = 500 * time.Millisecond
+	indexTime  = time.Second
 	doubtTime  = 3 * time.Second
 	maxOffered = 2000
 )
@@ -85,11 +87,26 @@ func (svc *Service) Doubts(ctx context.Context, actor operator.Actor, scope Scop
 	if err != nil {
 		return nil, err
 	}
-	doubts := []Doubt{{Field: "agent", Name: scope.Agent}, {Field: "recipient", Name: scope.Recipient}}
+	clears := func(doubt Doubt, agent, recipient string) bool {
+		return doubt.Name == "" || operator.SameName(doubt.Name, doubt.pick(agent, recipient)) || doubt.Field == "recipient" && sought.SharesToken(recipient)
+	}
+	doubts := []Doubt{}
+	for _, doubt := range []Doubt{{Field: "agent", Name: scope.Agent}, {Field: "recipient", Name: scope.Recipient}} {
+		if clears(doubt, svc.agent, "") {
+			continue
+		}
+		tags := sought.Tags()
+		if doubt.Field == "agent" {
+			tags = []index.Tag{index.Agent(doubt.Name)}
+		}
+		found, err := svc.isIndexed(ctx, tags, func(agent, recipient string) bool { return clears(doubt, agent, recipient) })
+		if doubt.Partial = err != nil; !found {
+			doubts = append(doubts, doubt)
+		}
+	}
+	// The scan finds the closest names, and answers while the index cannot.
 	all, err := svc.eachName(ctx, doubtTime, func(agent, recipient string) bool {
-		doubts = slices.DeleteFunc(doubts, func(doubt Doubt) bool {
-			return doubt.Name == "" || operator.SameName(doubt.Name, doubt.pick(agent, recipient)) || doubt.Field == "recipient" && sought.SharesToken(recipient)
-		})
+		doubts = slices.DeleteFunc(doubts, func(doubt Doubt) bool { return clears(doubt, agent, recipient) })
 		for i := range doubts {
 			doubt := &doubts[i]
 			doubt.Closest = text.Closest(doubt.Name, []string{doubt.Closest, doubt.pick(agent, recipient)})
@@ -97,9 +114,31 @@ func (svc *Service) Doubts(ctx context.Context, actor operator.Actor, scope Scop
 		return len(doubts) == 0
 	})
 	for i := range doubts {
-		doubts[i].Partial = !all
+		doubts[i].Partial = doubts[i].Partial && !all
 	}
 	return doubts, err
+}
+
+// isIndexed reports whether the index shows a payout or intent with one of the tags, and with names that fit.
+func (svc *Service) isIndexed(ctx context.Context, tags []index.Tag, fit func(agent, recipient string) bool) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, indexTime)
+	defer cancel()
+	see := func(agent, recipient string) error {
+		if fit(agent, recipient) {
+			return errEnough
+		}
+		return nil
+	}
+	query := index.Query{Page: 1}
+	query.Require(tags...)
+	err := index.Payouts(ctx, svc.ledger.Store, query, func(s ledger.Stored) error { return see(s.Latest().Agent, s.Latest().Recipient) })
+	if err == nil {
+		err = index.Intents(ctx, svc.ledger.Store, query, func(_ payout.Lock, i *ledger.Intent) error { return see("", i.Recipient) })
+	}
+	if errors.Is(err, errEnough) {
+		return true, nil
+	}
+	return false, err
 }
 
 func (d Doubt) pick(agent, recipient string) string {

@@ -45,6 +45,9 @@ func (s Recipient) SharesToken(stored string) bool {
 	return s.Token != "" && (stored == s.Token || s.name == s.Token && secrets.MayBe(s.Token, stored) && s.key.Token(stored) == s.Token)
 }
 
+// Tags returns the index's tags for this recipient in either form.
+func (s Recipient) Tags() []index.Tag { return append(s.tokenTags(), index.Recipient(s.name)) }
+
 // tokenTags returns the tags of the recipients that SharesToken may accept.
 func (s Recipient) tokenTags() []index.Tag {
 	switch s.Token {

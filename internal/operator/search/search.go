@@ -35,7 +35,7 @@ func New(ctx context.Context, l *ledger.Ledger, words, recipient string) (q Quer
 // Indexed returns a query of the index that selects at least what this one finds.
 func (q Query) Indexed() (indexed index.Query) {
 	if q.only.name != "" {
-		indexed.Require(append(q.only.tokenTags(), index.Recipient(q.only.name))...)
+		indexed.Require(q.only.Tags()...)
 	}
 	if q.words != "" {
 		tags := q.typed.tokenTags()
