@@ -70,20 +70,17 @@ func (r *route) roundTrip(request *http.Request, sendBy time.Time) (*http.Respon
 	if !request.Close {
 		return r.pool.RoundTrip(request)
 	}
-	conn, lost, err := r.fresh(request, sendBy)
+	conn, done, err := r.fresh(request, sendBy)
 	if err != nil {
 		return nil, notSent(err)
 	}
 	response, err := writeOnce(conn, request, sendBy)
-	switch {
-	case errors.Is(err, ErrNotSent), errors.Is(request.Context().Err(), context.Canceled):
-	case err != nil, response.StatusCode == http.StatusRequestTimeout:
-		lost()
-	}
+	givenUp := errors.Is(err, ErrNotSent) || errors.Is(request.Context().Err(), context.Canceled)
+	done(!givenUp && (err != nil || response.StatusCode == http.StatusRequestTimeout))
 	return response, err
 }
 
-func (r *route) fresh(request *http.Request, sendBy time.Time) (conn net.Conn, lost func(), err error) {
+func (r *route) fresh(request *http.Request, sendBy time.Time) (conn net.Conn, done func(lost bool), err error) {
 	ctx := request.Context()
 	if !sendBy.IsZero() {
 		var cancel context.CancelFunc
@@ -94,7 +91,7 @@ func (r *route) fresh(request *http.Request, sendBy time.Time) (conn net.Conn, l
 		return r.spares.Get(ctx)
 	}
 	conn, err = r.dial(ctx, request.URL)
-	return conn, func() {}, err
+	return conn, func(bool) {}, err
 }
 
 func (r *route) dial(ctx context.Context, target *url.URL) (net.Conn, error) {

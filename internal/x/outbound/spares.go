@@ -26,8 +26,13 @@ const (
 	// A peer that closes idle connections sooner than shortestLimit gets no spares.
 	shortestLimit = time.Second
 
+	// Idle connections may hold all the workers of a peer that has answered no call for
+	// this long. If it is only slow, a handshake adds little.
+	stall = time.Second
+
 	restAfterClose = 10 * time.Minute
 	restAfterDial  = 30 * time.Second
+	restAfterStall = 30 * time.Second
 )
 
 // Spares hands out connections that have carried nothing. While there is
@@ -43,6 +48,8 @@ type Spares struct {
 
 	mu        sync.Mutex
 	lastCall  time.Time
+	underWay  int           // calls that have a connection and no answer
+	progress  time.Time     // when one last ended, or the first began
 	handshake time.Duration // the quickest of this traffic
 	restUntil time.Time
 	closed    bool
@@ -62,12 +69,13 @@ type stock struct {
 // NewSpares dials nothing yet.
 func NewSpares(dial func(context.Context) (net.Conn, error)) *Spares { return &Spares{dial: dial} }
 
-// Get returns a connection. The caller closes it, and calls lost if it brought no answer.
-func (s *Spares) Get(ctx context.Context) (conn net.Conn, lost func(), err error) {
+// Get returns a connection. The caller closes it, and calls done once the call has an
+// answer or has ended. lost says that it left and brought none.
+func (s *Spares) Get(ctx context.Context) (conn net.Conn, done func(lost bool), err error) {
 	s.noteCall()
 	for spare := s.take(); spare != nil; spare = s.take() {
 		if spare.claim() {
-			return spare.Conn, func() { s.rest(restAfterClose) }, nil
+			return spare.Conn, s.begin(true), nil
 		}
 		_ = spare.Close()
 	}
@@ -77,9 +85,25 @@ func (s *Spares) Get(ctx context.Context) (conn net.Conn, lost func(), err error
 		return nil, nil, err
 	}
 	s.mu.Lock()
-	defer s.mu.Unlock()
 	s.timeHandshake(started)
-	return conn, func() {}, nil
+	s.mu.Unlock()
+	return conn, s.begin(false), nil
+}
+
+func (s *Spares) begin(onSpare bool) (done func(lost bool)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.underWay++; s.underWay == 1 {
+		s.progress = time.Now()
+	}
+	return func(lost bool) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.underWay, s.progress = s.underWay-1, time.Now()
+		if lost && onSpare {
+			s.discard(restAfterClose)
+		}
+	}
 }
 
 // Close closes the spares for good. Get then dials for each call.
@@ -211,6 +235,9 @@ func (s *Spares) tend() {
 		return
 	case time.Since(s.lastCall) > linger || s.handshake < worthwhile:
 		s.discard(0)
+		return
+	case s.underWay > 0 && time.Since(s.progress) > stall:
+		s.discard(restAfterStall)
 		return
 	case k.limit > 0 && len(k.scouts) > 0 && k.scouts[0].age() > k.limit+k.limit/8:
 		s.discard(restAfterClose) // it has no one limit

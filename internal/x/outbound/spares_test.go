@@ -85,7 +85,7 @@ func pay(s *Spares, calls int, gap func() time.Duration) (n tally) {
 	for n.calls = 0; n.calls < calls; n.calls++ {
 		time.Sleep(gap())
 		started := time.Now()
-		conn, lost, err := s.Get(context.Background())
+		conn, done, err := s.Get(context.Background())
 		if time.Since(started) > 0 {
 			n.waited++
 		}
@@ -95,8 +95,8 @@ func pay(s *Spares, calls int, gap func() time.Duration) (n tally) {
 		late := !time.Now().Add(roundTrip / 2).Before(conn.(*link).closesAt)
 		if time.Sleep(roundTrip); late {
 			n.unknown++
-			lost()
 		}
+		done(late)
 		_ = conn.Close()
 	}
 	return n
@@ -225,6 +225,48 @@ func TestAPeerThatCannotBeDialledLosesItsSpares(t *testing.T) {
 		time.Sleep(2 * roundTrip)
 		if _, _, err := s.Get(t.Context()); err == nil {
 			t.Error("a spare was handed out after a dial had failed")
+		}
+	})
+}
+
+// A peer with few workers answers a call only while no more connections than that are open.
+func TestIdleConnectionsGiveWayToACallThatWaitsBehindThem(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const workers = 2
+		p := &peer{closesAt: after(time.Minute)}
+		s := NewSpares(p.dial)
+		defer s.Close()
+		var longest time.Duration
+		for range 100 {
+			started := time.Now()
+			conn, done, err := s.Get(t.Context())
+			if err != nil {
+				t.Fatal(err)
+			}
+			for open := workers + 1; open > workers && time.Since(started) < time.Minute; _, open = p.counts() {
+				time.Sleep(roundTrip)
+			}
+			done(false)
+			_ = conn.Close()
+			longest = max(longest, time.Since(started))
+			time.Sleep(time.Second)
+		}
+		if longest < stall || longest > stall+3*tick {
+			t.Errorf("the longest call took %s", longest)
+		}
+	})
+}
+
+func TestOneSlowCallAmongOthersCostsNoSpare(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := NewSpares((&peer{closesAt: after(time.Minute)}).dial)
+		defer s.Close()
+		pay(s, 10, every(200*time.Millisecond))
+		if _, _, err := s.Get(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+		if n := pay(s, 50, every(200*time.Millisecond)); n.waited > 0 {
+			t.Errorf("%+v", n)
 		}
 	})
 }
