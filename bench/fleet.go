@@ -29,9 +29,10 @@ const (
 
 // A fleet is the processes of one row, which pay through the built-in door.
 type fleet struct {
-	doors            []*http.Client
-	banks            []*testbank.Bank
-	payonce, servers []int // process ids, the latter of Redis
+	doors                    []*http.Client
+	banks                    []*testbank.Bank
+	configs                  []*config.Config // one for each namespace
+	gates, controls, servers []int            // process ids, the last of Redis
 }
 
 // fleet measures so many gates, with one control, on one Redis.
@@ -73,7 +74,7 @@ func (l *lab) fleets(ctx context.Context, what string, args []string, usual []in
 		return err
 	}
 	table := text.NewTable(os.Stdout)
-	table.Row(what, fmt.Sprint("PAYOUTS/S AT ", l.callers), "P50", "P99", "CPU/PAYOUT", "IN REDIS", "IN THE BUSIEST REDIS")
+	table.Row(what, fmt.Sprint("PAYOUTS/S AT ", l.callers), "P50", "P99", "CPU/PAYOUT IN GATES", "IN CONTROL", "IN REDIS", "IN THE BUSIEST REDIS", "CONTROL'S PEAK MB")
 	for _, size := range sizes {
 		row, err := newLab(l.options)
 		if err != nil {
@@ -130,7 +131,15 @@ func (l *lab) addNamespace(ctx context.Context, f *fleet, url, namespace string,
 		if err != nil {
 			return err
 		}
-		f.payonce = append(f.payonce, pid)
+		if n > 0 {
+			f.gates = append(f.gates, pid)
+			continue
+		}
+		control, err := config.Load(path)
+		if err != nil {
+			return err
+		}
+		f.controls, f.configs = append(f.controls, pid), append(f.configs, control)
 	}
 	return nil
 }
@@ -186,16 +195,10 @@ func (f *fleet) measure(ctx context.Context, callers int, length time.Duration) 
 			return nil, err
 		}
 	}
-	spent := func(pids []int) (each []time.Duration) {
-		for _, pid := range pids {
-			each = append(each, cpuTime(pid))
-		}
-		return each
-	}
 	var mu sync.Mutex
 	var latencies []time.Duration
 	var group errgroup.Group
-	ownBefore, redisBefore, started := spent(f.payonce), spent(f.servers), time.Now()
+	gates, controls, servers, started := cpuMeter(f.gates), cpuMeter(f.controls), cpuMeter(f.servers), time.Now()
 	for range callers {
 		group.Go(func() error {
 			for first := true; first || time.Since(started) < length; first = false {
@@ -214,13 +217,14 @@ func (f *fleet) measure(ctx context.Context, callers int, length time.Duration) 
 		return nil, err
 	}
 	wall, count := time.Since(started), time.Duration(len(latencies))
-	var own, inRedis, busiest time.Duration
-	for i, now := range spent(f.payonce) {
-		own += now - ownBefore[i]
+	inGates, _ := gates()
+	for _, cfg := range f.configs {
+		if err := awaitTidy(ctx, cfg); err != nil { // so that control has done its part for each
+			return nil, err
+		}
 	}
-	for i, now := range spent(f.servers) {
-		inRedis, busiest = inRedis+now-redisBefore[i], max(busiest, now-redisBefore[i])
-	}
+	inControls, _ := controls()
+	inRedis, busiest := servers()
 	payments := 0
 	for _, bank := range f.banks {
 		payments += bank.Total()
@@ -230,6 +234,21 @@ func (f *fleet) measure(ctx context.Context, callers int, length time.Duration) 
 	}
 	return []string{
 		fmt.Sprintf("%.0f", float64(count)/wall.Seconds()), micros(quantile(latencies, 0.5)), micros(quantile(latencies, 0.99)),
-		micros(own / count), micros(inRedis / count), micros(busiest / count),
+		micros(inGates / count), micros(inControls / count), micros(inRedis / count), micros(busiest / count), fmt.Sprintf("%.0f", peakMB(f.controls[0])),
 	}, nil
+}
+
+// cpuMeter returns a function that says how long the processes have run since, in all and at most.
+func cpuMeter(pids []int) func() (total, most time.Duration) {
+	before := make([]time.Duration, len(pids))
+	for i, pid := range pids {
+		before[i] = cpuTime(pid)
+	}
+	return func() (total, most time.Duration) {
+		for i, pid := range pids {
+			spent := cpuTime(pid) - before[i]
+			total, most = total+spent, max(most, spent)
+		}
+		return total, most
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"syscall"
 	"time"
 
@@ -75,6 +76,24 @@ func (t *target) audit(ctx context.Context) error {
 		return fmt.Errorf("%d calls and %d allows left %d paid records and %d receipts", calls, t.allowed, paid, status.LogSize)
 	}
 	fmt.Printf("%s: %d calls, %d allows, each stored and paid once.\n", t.name, calls, t.allowed)
+	return nil
+}
+
+// awaitTidy waits until a Redis ledger's log is archived, and the indexes are empty.
+func awaitTidy(ctx context.Context, cfg *config.Config, indexes ...string) error {
+	b, err := openLedger(ctx, cfg)
+	if err != nil {
+		return err
+	}
+	defer b.Store.Close() //nolint:errcheck // It was only read.
+	filled := func(index string) bool { n, err := b.Count(ctx, index); return err != nil || n > 0 }
+	err = await(ctx, 5*time.Minute, func() bool {
+		status, err := b.Health(ctx)
+		return err == nil && status.Backlog() == 0 && !slices.ContainsFunc(indexes, filled)
+	})
+	if err != nil {
+		return fmt.Errorf("the ledger was not tidied: %w", err)
+	}
 	return nil
 }
 

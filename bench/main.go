@@ -23,7 +23,8 @@ const usage = `usage: bench [flags] check [SCENARIO...] | trip | far | mcp | bat
   far    a payment to a TLS provider 30 ms away, against a kept-alive connection
   mcp    a payment by an MCP tool, against the same one over HTTP
   batch  a batch of 15,000 items against one of 1,500
-  size   Redis bytes per settled payout, and listings of -stored payouts
+  size   bytes for each payout in Redis, a file ledger and the archive,
+         and listings of -stored payouts
 
   listing  listings and searches in ledgers of 10,000 and 100,000, on both stores
   fleet    whole payments by 1, 10 and 50 gates on one Redis
