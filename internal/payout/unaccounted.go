@@ -68,15 +68,20 @@ func (l *UnaccountedList) Near(call *Call) (locks []Lock) {
 	return locks
 }
 
-// NoteFound remembers a payout whose agent will get no reply.
+// NoteFound remembers, from a time on, a payout whose agent will get no reply.
 // Payouts with no recipient are left out, since two guests often pay the same price.
-func (l *UnaccountedList) NoteFound(r *Record, now Instant) {
+func (l *UnaccountedList) NoteFound(r *Record, at Instant) {
 	if AsRead(r.Issue.Call.Recipient) == "" {
 		return
 	}
-	note := UnaccountedMember{Lock: r.Lock, Amount: r.Issue.Call.Amount, Noted: now}
+	note := UnaccountedMember{Lock: r.Lock, Amount: r.Issue.Call.Amount, Noted: at}
 	l.Found = slices.DeleteFunc(l.Found, func(m UnaccountedMember) bool { return m.Lock == r.Lock && m.Inherited == nil })
-	if l.Found = append(l.Found, note); len(l.Found) > MaxLookalikes {
+	// A rebuild notes them in any order, and an heir must not expire before what it stands in for.
+	i := len(l.Found)
+	for i > 0 && l.Found[i-1].Noted > at {
+		i--
+	}
+	if l.Found = slices.Insert(l.Found, i, note); len(l.Found) > MaxLookalikes {
 		l.makeRoom()
 	}
 }

@@ -209,7 +209,9 @@ func (r *run) restore(ctx context.Context) error {
 	return backend.Rebuild(ctx, r.ledger, seed, func(l store.Store) error {
 		status := l.Status()
 		r.report.Ledger, r.report.Epoch = status.ID, status.Epoch
-		if err := r.fill(ctx, l, &writer{ledger: ledger.New(l, r.config.Ledger.Namespace, r.key.Signer)}); err != nil {
+		w := &writer{ledger: ledger.New(l, r.config.Ledger.Namespace, r.key.Signer)}
+		w.ledger.LookalikeWindow = r.config.LookalikeWindow
+		if err := r.fill(ctx, l, w); err != nil {
 			return err
 		}
 		if r.archive == nil {
