@@ -293,7 +293,7 @@ func (r *Record) startGeneration(call *Call, providerKey string, terms Terms, no
 func (r *Record) Age(now Instant) bool {
 	before := r.State
 	if r.State == InFlight && now >= r.Issue.Deadline {
-		r.enter(Unknown, now)
+		r.endFlight(nil, now)
 	}
 	if r.State == Unknown && now >= r.Issue.ReconcileAt {
 		r.becomeNeedsReconciliation(CauseNoEvidence, now)

@@ -162,7 +162,7 @@ type Issue struct {
 	//
 	// Invariant: it is empty unless the payout is NeedsReconciliation.
 	Cause Cause `cbor:"14,keyasint,omitempty"`
-	// Strays has the same invariant. See Record.Strays.
+	// Strays is empty unless it is NeedsReconciliation or InFlight. See Record.Strays.
 	Strays []string `cbor:"49,keyasint,omitempty"`
 
 	// ResolvedBy names the person who resolved or imported it. It is cleared when
@@ -297,8 +297,9 @@ func (r *Record) enter(state State, now Instant) {
 		panic(fmt.Sprintf("payout: %s cannot become %s without an issue", r.Lock, state))
 	}
 	r.Created = cmp.Or(r.Created, now)
+	keepsStrays := r.State == InFlight && state == NeedsReconciliation
 	r.State, r.Since, r.Escalation = state, now, nil
-	if r.Issue != nil {
+	if r.Issue != nil && !keepsStrays {
 		r.Issue.Cause, r.Issue.Strays = "", nil
 	}
 }

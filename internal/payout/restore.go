@@ -106,10 +106,10 @@ func (r *Record) RestoreDuplicate(extra Extra) {
 	}
 }
 
-// RestoreUnknown makes a payout in flight Unknown: its reply was lost with the ledger.
+// RestoreUnknown puts a payout in flight in doubt: its reply was lost with the ledger.
 func (r *Record) RestoreUnknown(now Instant) {
 	if r.State == InFlight {
-		r.enter(Unknown, now)
+		r.endFlight(nil, now)
 	}
 }
 
@@ -122,7 +122,11 @@ func (r *Record) RestoreLost(gapStart, now Instant) {
 		r.assumeSend(*r.Latest(), gapStart, now)
 		r.Attempts--
 	}
-	r.becomeNeedsReconciliation(CauseLedgerLost, now)
+	cause := CauseLedgerLost
+	if len(r.Strays()) > 0 {
+		cause = CauseStrayItem // which keeps the failure of its own item from freeing it
+	}
+	r.becomeNeedsReconciliation(cause, now)
 	r.Issue.LastSend = max(r.Issue.LastSend, now)
 }
 

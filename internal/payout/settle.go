@@ -38,10 +38,11 @@ import (
 //	of a status not listed       NeedsReconciliation  from an unresolved state
 //	not this generation's        NeedsReconciliation  from InFlight, Pending or Paid
 //
-// Five rules overrule the tables:
+// Six rules overrule the tables:
 //   - No item moves a payout that is Reversed or recalled, except to end the recall.
 //   - No item frees a payout that a person called paid. It can only confirm or contradict them.
 //   - While another payment for it exists, a payout becomes NeedsReconciliation in place of Failed.
+//   - A stray that was seen while it was InFlight makes it NeedsReconciliation in place of Unknown.
 //   - No item settles a payout with a stray that has no reference, once its own payment is known.
 //   - An outcome or a lookup of an earlier generation can open a duplicate, but changes no state.
 
@@ -80,7 +81,7 @@ func (r *Record) Conclude(o Outcome, terms Terms, now Instant) {
 		issue.Handle = o.Handle
 	}
 	if underWay {
-		r.enter(Unknown, now)
+		r.endFlight(o.Item, now)
 		if o.Result != Challenged {
 			issue.Grant = nil
 		}
@@ -139,8 +140,12 @@ func (r *Record) Observe(generation, attempts int, items []Item, terms Terms, no
 		// Until the current generation's payment is known, an item with no key may be just that.
 		known := r.Issue == nil || r.Issue.Reference != "" && !r.Unproved()
 		for i := range items {
-			if items[i].Live() && !r.carriesCurrent(&items[i]) && (generation == 0 && known || r.isPast(&items[i])) {
-				r.openDuplicate(&items[i], now)
+			switch item := &items[i]; {
+			case !item.Live() || r.carriesCurrent(item):
+			case generation == 0 && known || r.isPast(item):
+				r.openDuplicate(item, now)
+			case r.State == InFlight:
+				r.noteStrays([]*Item{item})
 			}
 		}
 		return

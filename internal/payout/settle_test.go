@@ -274,3 +274,42 @@ func TestAStrayWithoutAReferenceIsNoDuplicate(t *testing.T) {
 	s := begin(t).answer(StatusFailed, "p1").look(unnamed)
 	s.look(paid).alarmed(false).look(failed).is(NeedsReconciliation)
 }
+
+func TestAStraySeenInFlightCountsOnceTheSendEnds(t *testing.T) {
+	stray := Item{Status: StatusPaid, Reference: "p2"}
+	reissued := func() (*story, Outcome) {
+		s := begin(t).try(Refused)
+		return s, s.send()
+	}
+	for _, c := range []struct {
+		result  Result
+		reply   *Item
+		want    State
+		alarmed bool
+	}{
+		{Refused, nil, NeedsReconciliation, false},
+		{NotSent, nil, NeedsReconciliation, false},
+		{NoReply, nil, NeedsReconciliation, false},
+		{Challenged, nil, NeedsReconciliation, false},
+		{Answered, &Item{Status: StatusFailed, Reference: "p1"}, NeedsReconciliation, false},
+		{Answered, &Item{Status: StatusPaid, Reference: "p1"}, Paid, true},
+		// These may be the very payment that was seen.
+		{Answered, &Item{Status: StatusPaid, Reference: "p2"}, Paid, false},
+		{Answered, &Item{Status: StatusFailed, Reference: "p2"}, Failed, false},
+		{Answered, &Item{Status: StatusPending}, Pending, false},
+	} {
+		for _, askedAt := range []int{0, 1} {
+			s, send := reissued()
+			s.Observe(askedAt, askedAt+1, []Item{stray}, s.terms, s.now)
+			s.is(InFlight).end(send, c.result, c.reply).is(c.want).alarmed(c.alarmed)
+		}
+	}
+
+	s, send := reissued()
+	s.look(stray).wait(time.Minute).end(send, Refused, nil).is(NeedsReconciliation)
+	s, send = reissued()
+	s.look(stray).look(Item{Status: StatusReversed, Reference: "p2"}).end(send, Refused, nil).is(Failed)
+	s, _ = reissued()
+	s.look(stray).RestoreLost(s.now, s.now)
+	s.look(Item{Status: StatusFailed, Reference: "p1", Key: "pk1"}).is(NeedsReconciliation)
+}

@@ -3,7 +3,7 @@ package payout
 import "slices"
 
 // Strays returns the references of the live payments that were seen for a payout that
-// needs reconciliation, and are neither its own nor duplicates. One may be empty.
+// needs reconciliation or is in flight, and are neither its own nor duplicates. One may be empty.
 // They are kept because a later lookup can fail, or miss them.
 func (r *Record) Strays() []string {
 	if r.Issue == nil {
@@ -16,7 +16,7 @@ func (r *Record) Strays() []string {
 
 // noteStrays takes the items that are not the generation's own, once they have been applied.
 func (r *Record) noteStrays(others []*Item) {
-	if r.State != NeedsReconciliation {
+	if r.State != NeedsReconciliation && r.State != InFlight {
 		return
 	}
 	strays := r.Strays()
@@ -31,6 +31,20 @@ func (r *Record) noteStrays(others []*Item) {
 		}
 	}
 	r.Issue.Strays = strays
+}
+
+// endFlight puts a payout in doubt once no send is under way. A stray that was seen meanwhile
+// now calls for a person, unless it may be the very payment that reply, if there is one, describes.
+func (r *Record) endFlight(reply *Item, now Instant) {
+	if reply != nil && len(r.Issue.Strays) > 0 {
+		unnamed := reply.Reference == "" && reply.Live()
+		r.Issue.Strays = slices.DeleteFunc(r.Strays(), func(reference string) bool { return unnamed || reply.Named(reference) })
+	}
+	if len(r.Strays()) > 0 {
+		r.becomeNeedsReconciliation(CauseStrayItem, now)
+		return
+	}
+	r.enter(Unknown, now)
 }
 
 // straysBecomeDuplicates does what a lookup that showed the strays beside the live own item would

@@ -155,6 +155,8 @@ func describeChange(before, after *payout.Record) string {
 		change += ", the duplicate alarm is raised"
 	case is < was:
 		change += ", a duplicate is cleared"
+	case change == "" && len(after.Strays()) > len(before.Strays()):
+		change = ", a stray payment is noted"
 	}
 	return change[min(len(change), len(", ")):]
 }
