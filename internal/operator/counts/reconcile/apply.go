@@ -13,6 +13,8 @@ type plan struct {
 	items  []payout.Item // what the rules may weigh
 	change string        // what they would make of it; empty if nothing
 	held   string        // why some of the evidence is left to a person
+	// unconfirmed is the record after the change, if the provider must bear that out first.
+	unconfirmed *payout.Record
 }
 
 func (r *run) plan(g *group) (p plan) {
@@ -50,7 +52,9 @@ func (r *run) plan(g *group) (p plan) {
 	}
 	after := then.Clone()
 	after.Observe(then.Generation(), then.Attempts, p.items, r.Providers.TermsOf(then), r.Ledger.Now())
-	p.change = describeChange(then, after)
+	if p.change = describeChange(then, after); p.change != "" && r.needsConfirming(g, after) {
+		p.unconfirmed = after
+	}
 	return p
 }
 
@@ -163,6 +167,10 @@ func describeChange(before, after *payout.Record) string {
 
 // apply hands the plans to the rules that weigh a lookup.
 func (r *run) apply(ctx context.Context, groups []*group, plans []plan) error {
+	if r.Authorize == nil {
+		return nil
+	}
+	r.confirm(ctx, groups, plans)
 	var asked []*payout.Record
 	var seen []evidence.Observation
 	for i, p := range plans {
@@ -170,7 +178,7 @@ func (r *run) apply(ctx context.Context, groups []*group, plans []plan) error {
 			asked, seen = append(asked, groups[i].record), append(seen, evidence.Observation{Result: evidence.Found, Items: p.items})
 		}
 	}
-	if r.Authorize == nil || len(asked) == 0 {
+	if len(asked) == 0 {
 		return nil
 	}
 	if err := r.Authorize(ctx, asked); err != nil {
@@ -185,11 +193,14 @@ func (r *run) annotate(g *group, now *payout.Record, p plan, v *verdict) {
 	if p.change != "" && now != nil {
 		change = describeChange(g.record, now)
 	}
-	advice := ""
+	advice, planned := "", p.change
+	if p.unconfirmed != nil {
+		planned += ", provided that the provider shows the payment as its own"
+	}
 	switch {
 	case r.Authorize == nil && p.change != "" && change == "":
 		r.report.Settleable++
-		advice = "; if applied, " + p.change
+		advice = "; if applied, " + planned
 	case p.held != "" && p.change == "":
 		advice = "; a person must settle it, since " + p.held
 	}
@@ -201,6 +212,6 @@ func (r *run) annotate(g *group, now *payout.Record, p plan, v *verdict) {
 	if r.Authorize != nil && change != "" {
 		v.find(Applied, "%s", change)
 	} else if r.DryRun && p.change != "" && change == "" {
-		v.find(Applied, "%s", p.change)
+		v.find(Applied, "%s", planned)
 	}
 }

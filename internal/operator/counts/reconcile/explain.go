@@ -24,6 +24,10 @@ func (r *run) findGaps() {
 		report.doubt("the file does not show whether the money of row %d went out or came in; if every row went out, "+
 			"state that money going out is positive (--outgoing positive), or else name the column that shows it (--column direction=Header)", r.undirected)
 	}
+	if r.unproved > 0 && report.Match {
+		report.doubt("row %d names a payout that has not settled, but shows neither its recipient, its key nor its provider id, so it may be a payment to someone else; "+
+			"settle the payout first (payonce payouts check, payonce payouts resolve, or --apply)", r.unproved)
+	}
 }
 
 func (r *run) explain() {

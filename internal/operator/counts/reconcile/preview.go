@@ -25,7 +25,7 @@ func withPlan(planned payout.Digest, g *group, p plan) payout.Digest {
 func versionOf(planned payout.Digest) string { return payout.Hash(planned.String()).String() }
 
 // checkPlans plans every change before the first is made. The plans rest on
-// the join alone, so the pass that applies them finds the same.
+// the join alone, so the pass that applies them finds the same. Its lookups can only drop some.
 func (r *run) checkPlans(ctx context.Context) error {
 	previewed := r.Previewed != "" && r.Authorize != nil
 	assumed := r.File.AssumedOut && (r.Authorize != nil || r.DryRun)

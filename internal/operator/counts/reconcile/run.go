@@ -74,6 +74,7 @@ type run struct {
 	intents, effects Sums
 	pending, untold  int64 // effects that are not final, and whose recipients cannot be compared
 	undirected       int   // a counted row that could be money coming in
+	unproved         int   // one that may not be the payment of its payout, which is in doubt
 }
 
 func (r *run) progress(step string, total int64) func() { return r.Progress.Step(step, total) }
@@ -209,6 +210,9 @@ func (r *run) enter(g *group, v verdict) error {
 		r.report.Effects += g.count()
 		if r.undirected == 0 {
 			r.undirected = r.possibleCredit(g)
+		}
+		if r.unproved == 0 {
+			r.unproved = r.unprovedRow(g, v.record)
 		}
 		for i := range g.live {
 			if r.effects.Add(g.live[i].Amount); g.live[i].Status == payout.StatusPending {
