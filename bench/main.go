@@ -67,6 +67,8 @@ func main() {
 const maxRun = 30 * time.Minute
 
 func run(o options, args []string) error {
+	// A closed pipe must not end the run before it has stopped its servers.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	ctx, cancel := context.WithTimeout(ctx, maxRun)
