@@ -23,6 +23,7 @@ actions:
       paid: [paid]
       pending: [processing]
       failed: [failed]
+      reversed: [reversed]
       # Only statuses that prove that the request did nothing.
       refused: [400, 402, 422]
     # How `payonce payouts reverse` takes a payout back.
