@@ -22,5 +22,26 @@ func (s *fileStore) saveFreelist() error {
 	if err := s.intactLocked(); err != nil {
 		return err
 	}
-	return s.db.Update(func(*bolt.Tx) error { return nil })
+	return s.db.Update(func(tx *bolt.Tx) error {
+		var m marker
+		if err := m.load(tx); err != nil {
+			return err
+		}
+		m.NoFreelist = false
+		return m.save(tx)
+	})
+}
+
+// walkIfUnlisted meets a garbled page where the panic can be caught. In bbolt's
+// own search for free pages, it would end the process.
+func walkIfUnlisted(tx *bolt.Tx) error {
+	var m marker
+	if m.load(tx) != nil || !m.NoFreelist {
+		return nil //nolint:nilerr // Opening the file reports a bad marker.
+	}
+	return tx.ForEach(func(_ []byte, b *bolt.Bucket) error { return walk(b) })
+}
+
+func walk(b *bolt.Bucket) error {
+	return b.ForEachBucket(func(name []byte) error { return walk(b.Bucket(name)) })
 }

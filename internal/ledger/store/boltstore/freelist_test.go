@@ -31,9 +31,10 @@ func TestAnArchivedBacklogSlowsNoCommit(t *testing.T) {
 	check(err)
 	check(s.Trim(t.Context(), s.Status().LogSize))
 	var written int64
+	value := bytes.Repeat([]byte("paid"), page/32) // three fill more than a bucket holds inline
 	for _, key := range []string{"a", "b", "c"} {
 		before := s.db.Stats()
-		_, err = s.Commit(t.Context(), &store.Txn{Writes: []store.Write{{Key: key, Value: []byte("paid")}}})
+		_, err = s.Commit(t.Context(), &store.Txn{Writes: []store.Write{{Key: key, Value: value}}})
 		check(err)
 		after := s.db.Stats()
 		written = after.TxStats.GetPageAlloc() - before.TxStats.GetPageAlloc()
@@ -42,6 +43,8 @@ func TestAnArchivedBacklogSlowsNoCommit(t *testing.T) {
 		t.Errorf("a commit of one record wrote %d bytes", written)
 	}
 
+	var recordsPage int
+	check(s.db.View(func(tx *bolt.Tx) error { recordsPage = int(tx.Bucket(recordsBucket).Root()); return nil }))
 	crashed, err := os.ReadFile(s.path)
 	check(err)
 	check(s.Close())
@@ -53,15 +56,19 @@ func TestAnArchivedBacklogSlowsNoCommit(t *testing.T) {
 	again, err := open("crashed")
 	check(err)
 	records, err := again.Read(t.Context(), "c")
-	if free := again.db.Stats(); err != nil || !bytes.Equal(records[0].Value, []byte("paid")) || free.FreePageN < maxListedPages {
+	if free := again.db.Stats(); err != nil || !bytes.Equal(records[0].Value, value) || free.FreePageN < maxListedPages {
 		t.Errorf("after a crash: %v, %v, and %d free pages", records, err, free.FreePageN)
 	}
 	check(again.Close())
 
-	clear(crashed[2*page:])
-	check(os.WriteFile(filepath.Join(dir, "zeroed"), crashed, fileMode))
-	if _, err = open("zeroed"); !errors.Is(err, store.ErrLost) {
-		t.Errorf("a zeroed file: %v", err)
+	for name, lost := range map[string][]byte{"one page": crashed[recordsPage*page:][:page], "all pages": crashed[2*page:]} {
+		whole := bytes.Clone(lost)
+		clear(lost)
+		check(os.WriteFile(filepath.Join(dir, name), crashed, fileMode))
+		if _, err = open(name); !errors.Is(err, store.ErrLost) {
+			t.Errorf("with %s zeroed: %v", name, err)
+		}
+		copy(lost, whole)
 	}
 }
 

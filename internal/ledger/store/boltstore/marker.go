@@ -26,6 +26,8 @@ type marker struct {
 	// MovedTo retires the file. Moved is set once the destination is open.
 	MovedTo string `json:"moved_to,omitempty"`
 	Moved   bool   `json:"moved,omitempty"`
+	// NoFreelist says that the file may lack its list of free pages.
+	NoFreelist bool `json:"no_freelist,omitempty"`
 }
 
 func newMarker(opts store.Options) marker {

@@ -206,9 +206,7 @@ func openWhole(path string, size int64) (db *bolt.DB, err error) {
 		if err == nil && info.Size() < tx.Size() {
 			return fmt.Errorf("it is cut off at %d of %d bytes", info.Size(), tx.Size())
 		}
-		// A garbled root shows here. In bbolt's search for free pages, it would end the process.
-		tx.Bucket(metaBucket)
-		return err
+		return errors.Join(err, walkIfUnlisted(tx))
 	})
 	if err = errors.Join(err, probe.Close()); err != nil {
 		return nil, err

@@ -38,6 +38,7 @@ func (s *fileStore) update(change func(*bolt.Tx, *marker) error) error {
 		if refusal = change(tx, &m); refusal != nil {
 			return refusal
 		}
+		m.NoFreelist = s.db.NoFreelistSync
 		return m.save(tx)
 	})
 	if refusal != nil {
