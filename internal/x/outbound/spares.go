@@ -48,7 +48,7 @@ type Spares struct {
 
 	mu        sync.Mutex
 	lastCall  time.Time
-	underWay  int           // calls that have a connection and no answer
+	underWay  int           // calls that have no answer yet
 	progress  time.Time     // when one last ended, or the first began
 	handshake time.Duration // the quickest of this traffic
 	restUntil time.Time
@@ -79,15 +79,16 @@ func (s *Spares) Get(ctx context.Context) (conn net.Conn, done func(lost bool), 
 		}
 		_ = spare.Close()
 	}
-	started := time.Now()
+	started, done := time.Now(), s.begin(false) // a handshake may need a worker too
 	if conn, err = s.dial(ctx); err != nil {
+		done(false)
 		s.rest(restAfterDial)
 		return nil, nil, err
 	}
 	s.mu.Lock()
+	defer s.mu.Unlock()
 	s.timeHandshake(started)
-	s.mu.Unlock()
-	return conn, s.begin(false), nil
+	return conn, done, nil
 }
 
 func (s *Spares) begin(onSpare bool) (done func(lost bool)) {

@@ -257,6 +257,31 @@ func TestIdleConnectionsGiveWayToACallThatWaitsBehindThem(t *testing.T) {
 	})
 }
 
+func TestIdleConnectionsGiveWayToAHandshakeThatNeedsAWorker(t *testing.T) {
+	for workers := 2; workers < 10; workers++ {
+		synctest.Test(t, func(t *testing.T) {
+			p := &peer{closesAt: after(time.Minute)}
+			s := NewSpares(func(ctx context.Context) (net.Conn, error) {
+				for ; ctx.Err() == nil; time.Sleep(roundTrip) {
+					p.mu.Lock()
+					free := p.open < workers
+					if p.mu.Unlock(); free {
+						return p.dial(ctx)
+					}
+				}
+				return nil, ctx.Err()
+			})
+			defer func() { s.Close(); time.Sleep(time.Second) }()
+			for range 100 {
+				started := time.Now()
+				if pay(s, 1, every(tick)); time.Since(started) > stall+5*tick {
+					t.Fatalf("with %d workers, a call took %s", workers, time.Since(started))
+				}
+			}
+		})
+	}
+}
+
 func TestOneSlowCallAmongOthersCostsNoSpare(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := NewSpares((&peer{closesAt: after(time.Minute)}).dial)
