@@ -2,10 +2,15 @@ package e2e
 
 import (
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/payonce/payonce/internal/config"
 	"github.com/payonce/payonce/internal/lab/testbank"
 	"github.com/payonce/payonce/internal/operator"
 	"github.com/payonce/payonce/internal/operator/counts"
@@ -28,6 +33,7 @@ func TestAPaymentByHandToSomeoneElseIsNotTakenForThePayouts(t *testing.T) {
 		"a name":           {send: lost, stamp: "a", statement: byName},
 		"a name and an id": {send: lost, stamp: "a", statement: byID},
 		"no recipient":     {send: lost, stamp: "a", statement: "reference,amount,currency\na,-125.00,USD\n"},
+		"another amount":   {send: func(s *st.Stack) { payWithFault(s, testbank.LoseReply, "a") }, statement: strings.Replace(byName, "125", "99", 1)},
 		"no stamp":         {send: lost, statement: byName},
 		"no stamp, an id":  {send: lost, statement: byID},
 		"a known stray, and no answer now": {send: lost, stamp: "a", statement: byID, then: func(t *testing.T, s *st.Stack) {
@@ -75,6 +81,36 @@ func TestThePayoutsOwnPaymentIsNoDuplicateOfOneToSomeoneElse(t *testing.T) {
 	if got := try(s.Admin.Check(t.Context(), operator.Ref{ID: "a"})).done(t); got.Reference != own {
 		t.Errorf("its payment is %q, want %s; the duplicates are %+v", got.Reference, own, got.Duplicates)
 	}
+}
+
+func TestARowIsNoDuplicateOfThePaymentThatIsFoundMeanwhile(t *testing.T) {
+	t.Parallel()
+	var meanwhile atomic.Pointer[func()]
+	s := st.Start(t, st.Setup{Config: func(c *config.Config) {
+		p := c.Providers["bank"]
+		bank := httputil.NewSingleHostReverseProxy(try(url.Parse(p.URL)).done(t))
+		front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if do := meanwhile.Swap(nil); do != nil {
+				(*do)()
+			}
+			bank.ServeHTTP(w, r)
+		}))
+		t.Cleanup(front.Close)
+		p.URL = front.URL
+		c.Providers["bank"] = p
+	}})
+	leaseAwayPolls(t, s, 24*time.Hour)
+	payWithFault(s, testbank.LoseReply, "a")
+	meanwhile.Store(new(func() {
+		if _, err := s.Admin.Check(t.Context(), operator.Ref{ID: "a"}); err != nil {
+			t.Error(err)
+		}
+	}))
+	countAt(t, s, "reference,amount,currency,payee\na,-125.00,USD,Ada Example\n", applying)
+	if got := shown(t, s, "a"); got.State != payout.Paid || len(got.Duplicates) > 0 || meanwhile.Load() != nil {
+		t.Errorf("it is %s, with the duplicates %+v", got.State, got.Duplicates)
+	}
+	s.WantPayments("a", 1)
 }
 
 func TestWithoutALookupARowIsTheOperatorsWord(t *testing.T) {

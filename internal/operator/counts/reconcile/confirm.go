@@ -78,6 +78,9 @@ func (r *run) confirm(ctx context.Context, groups []*group, plans []plan) {
 func (r *run) bearsOut(then, after *payout.Record, seen *evidence.Observation) bool {
 	asked := then.Clone()
 	asked.Observe(then.Generation(), then.Attempts, seen.Items, r.Providers.TermsOf(then), r.Ledger.Now())
+	if differs := after.Issue.Differs; differs != nil && (asked.Issue.Differs == nil || *asked.Issue.Differs != *differs) {
+		return false
+	}
 	return (after.State != payout.Paid || asked.State == payout.Paid) && slices.ContainsFunc(seen.Items, func(item payout.Item) bool {
 		own := item.Named(asked.Reference()) || item.Reference == "" && asked.State.Accepted()
 		return own && item.Live() && (after.Reference() == "" || item.Reference == "" || item.Named(after.Reference()))
