@@ -60,4 +60,4 @@ components:
         - $ref: "#/components/schemas/order"
         - properties:
             id: {type: string}
-            status: {type: string, enum: [paid, processing, failed]}
+            status: {type: string, enum: [paid, processing, failed, reversed]}
