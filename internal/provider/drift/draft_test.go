@@ -26,7 +26,7 @@ func TestADraftAssumesNothing(t *testing.T) {
 		t.Fatalf("got %+v\n%s", p.Routed, report)
 	}
 	if a.Key.At.Name != "Idempotency-Key" || a.Key.CheckedFor != 0 || a.Lookup != nil || len(p.Writes) > 0 ||
-		len(a.Reply.Paid)+len(a.Reply.Failed)+len(a.Reply.Refused)+len(a.Reply.Rules) > 0 || len(a.Reply.Pending) != 3 {
+		len(a.Reply.Paid)+len(a.Reply.Failed)+len(a.Reply.Refused)+len(a.Reply.Rules) > 0 || len(a.Reply.Pending) != 4 {
 		t.Errorf("it trusts something: %+v", a)
 	}
 }

@@ -71,7 +71,7 @@ func TestEachKindOfDriftIsNamed(t *testing.T) {
 		{"amount:", "amounts:", "has no field amount; the spec has amounts"},
 		{"  id: {type: string}\n", "  uid: {type: string}\n", "the reply of POST /payouts has no field id"},
 		{"processing,", "", `never has the status "processing"`},
-		{"failed]", "failed, returned]", `can have the status "returned"`},
+		{"failed,", "failed, returned,", `can have the status "returned"`},
 		{"name: reference", "name: ref", "takes no query parameter reference"},
 		{"has_more", "next", "has no field has_more"},
 		{"text:", "amount:", "POST /messages looks like another way to do payout.create"},
