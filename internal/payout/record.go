@@ -162,7 +162,7 @@ type Issue struct {
 	//
 	// Invariant: it is empty unless the payout is NeedsReconciliation.
 	Cause Cause `cbor:"14,keyasint,omitempty"`
-	// Strays is empty unless it is NeedsReconciliation or InFlight. See Record.Strays.
+	// Strays is empty while the payout is free. See Record.Strays.
 	Strays []string `cbor:"49,keyasint,omitempty"`
 
 	// ResolvedBy names the person who resolved or imported it. It is cleared when
@@ -297,9 +297,9 @@ func (r *Record) enter(state State, now Instant) {
 		panic(fmt.Sprintf("payout: %s cannot become %s without an issue", r.Lock, state))
 	}
 	r.Created = cmp.Or(r.Created, now)
-	keepsStrays := r.State == InFlight && state == NeedsReconciliation
+	straysSettled := r.State == NeedsReconciliation || state.Free()
 	r.State, r.Since, r.Escalation = state, now, nil
-	if r.Issue != nil && !keepsStrays {
+	if r.Issue != nil && straysSettled {
 		r.Issue.Cause, r.Issue.Strays = "", nil
 	}
 }

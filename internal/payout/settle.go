@@ -44,7 +44,7 @@ import (
 //   - While another payment for it exists, a payout becomes NeedsReconciliation in place of Failed.
 //   - A stray that was seen while it was InFlight makes it NeedsReconciliation in place of Unknown.
 //   - No item settles a payout with a stray that has no reference, once its own payment is known.
-//   - An outcome or a lookup of an earlier generation can open a duplicate, but changes no state.
+//   - An outcome or a lookup of an earlier generation can open a duplicate or show a stray, but settles nothing.
 
 // An Outcome is how one send ended for one payout.
 type Outcome struct {
@@ -139,14 +139,18 @@ func (r *Record) Observe(generation, attempts int, items []Item, terms Terms, no
 	if r.Issue == nil || generation != r.Issue.Generation {
 		// Until the current generation's payment is known, an item with no key may be just that.
 		known := r.Issue == nil || r.Issue.Reference != "" && !r.Unproved()
+		var strays []*Item
 		for i := range items {
 			switch item := &items[i]; {
 			case !item.Live() || r.carriesCurrent(item):
 			case generation == 0 && known || r.isPast(item):
 				r.openDuplicate(item, now)
-			case r.State == InFlight:
-				r.noteStrays([]*Item{item})
+			default:
+				strays = append(strays, item)
 			}
+		}
+		if r.Issue != nil && strays != nil {
+			r.applyItems(nil, strays, terms, now)
 		}
 		return
 	}
@@ -328,7 +332,7 @@ func (r *Record) becomeFailed(now Instant) {
 	if r.Recall() != nil {
 		return
 	}
-	if r.paidOtherwise() || r.Issue.Cause == CauseStrayItem {
+	if r.paidOtherwise() || r.Issue.Cause == CauseStrayItem || len(r.Strays()) > 0 {
 		r.becomeNeedsReconciliation(CauseStrayItem, now)
 		return
 	}

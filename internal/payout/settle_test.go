@@ -313,3 +313,54 @@ func TestAStraySeenInFlightCountsOnceTheSendEnds(t *testing.T) {
 	s.look(stray).RestoreLost(s.now, s.now)
 	s.look(Item{Status: StatusFailed, Reference: "p1", Key: "pk1"}).is(NeedsReconciliation)
 }
+
+func TestAStrayIsKeptUntilThePayoutsOwnPaymentIsNamed(t *testing.T) {
+	stray := Item{Status: StatusPaid, Reference: "p2"}
+	for _, c := range []struct {
+		own     Item
+		want    State
+		alarmed bool
+	}{
+		{Item{Status: StatusFailed, Reference: "p1", Key: "pk1"}, NeedsReconciliation, false},
+		{Item{Status: StatusFailed, Key: "pk1"}, NeedsReconciliation, false},
+		{Item{Status: StatusPaid, Reference: "p1", Key: "pk1"}, Paid, true},
+		{Item{Status: StatusPaid, Reference: "p2", Key: "pk1"}, Paid, false},
+		{Item{Status: StatusFailed, Reference: "p2", Key: "pk1"}, Failed, false},
+	} {
+		for _, inFlight := range []bool{true, false} {
+			s := begin(t).try(Refused)
+			send := s.send()
+			if inFlight {
+				s.look(stray)
+			}
+			if s.end(send, Answered, &Item{Status: StatusPending}); !inFlight {
+				s.look(stray)
+			}
+			s.is(Pending).alarmed(false).look(c.own).is(c.want).alarmed(c.alarmed)
+		}
+	}
+
+	s := begin(t).try(Refused)
+	s.end(s.send(), Answered, &Item{Status: StatusPending}).look(stray).look(Item{Status: StatusReversed, Reference: "p2"})
+	s.look(Item{Status: StatusFailed, Reference: "p1", Key: "pk1"}).is(Failed)
+}
+
+func TestAStrayCountsThoughThePayoutWasReissuedDuringTheLookup(t *testing.T) {
+	for _, c := range []struct {
+		result  Result
+		reply   *Item
+		want    State
+		alarmed bool
+	}{
+		{Refused, nil, NeedsReconciliation, false},
+		{NoReply, nil, NeedsReconciliation, false},
+		{Answered, &Item{Status: StatusFailed, Reference: "p1"}, NeedsReconciliation, false},
+		{Answered, &Item{Status: StatusPaid, Reference: "p1"}, Paid, true},
+		{Answered, &Item{Status: StatusPaid, Reference: "p2"}, Paid, false},
+	} {
+		s := begin(t).try(Refused).try(Refused)
+		s.end(s.send(), c.result, c.reply)
+		s.Observe(1, 2, []Item{{Status: StatusPaid, Reference: "p2"}}, s.terms, s.now)
+		s.is(c.want).alarmed(c.alarmed)
+	}
+}

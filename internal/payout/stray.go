@@ -2,8 +2,8 @@ package payout
 
 import "slices"
 
-// Strays returns the references of the live payments that were seen for a payout that
-// needs reconciliation or is in flight, and are neither its own nor duplicates. One may be empty.
+// Strays returns the references of the live payments that were seen for a payout,
+// and are neither its own nor duplicates. One may be empty.
 // They are kept because a later lookup can fail, or miss them.
 func (r *Record) Strays() []string {
 	if r.Issue == nil {
@@ -16,7 +16,7 @@ func (r *Record) Strays() []string {
 
 // noteStrays takes the items that are not the generation's own, once they have been applied.
 func (r *Record) noteStrays(others []*Item) {
-	if r.State != NeedsReconciliation && r.State != InFlight {
+	if r.State.Free() || r.State == Reversed {
 		return
 	}
 	strays := r.Strays()
@@ -36,11 +36,10 @@ func (r *Record) noteStrays(others []*Item) {
 // endFlight puts a payout in doubt once no send is under way. A stray that was seen meanwhile
 // now calls for a person, unless it may be the very payment that reply, if there is one, describes.
 func (r *Record) endFlight(reply *Item, now Instant) {
-	if reply != nil && len(r.Issue.Strays) > 0 {
-		unnamed := reply.Reference == "" && reply.Live()
-		r.Issue.Strays = slices.DeleteFunc(r.Strays(), func(reference string) bool { return unnamed || reply.Named(reference) })
+	distinct := func(reference string) bool {
+		return reply == nil || !reply.Named(reference) && (reply.Reference != "" || !reply.Live())
 	}
-	if len(r.Strays()) > 0 {
+	if slices.ContainsFunc(r.Strays(), distinct) {
 		r.becomeNeedsReconciliation(CauseStrayItem, now)
 		return
 	}
@@ -51,6 +50,9 @@ func (r *Record) endFlight(reply *Item, now Instant) {
 // have done. They would otherwise be forgotten, and a later failure of that item would free the payout.
 // A stray without a reference may be that very item, so it proves no duplicate.
 func (r *Record) straysBecomeDuplicates(own *Item, others []*Item, now Instant) {
+	if own.Reference == "" && r.State != NeedsReconciliation {
+		return // any of them may be this item, so they wait until it is named
+	}
 	for _, reference := range r.Strays() {
 		if reference != "" && !own.Named(reference) && !slices.ContainsFunc(others, func(item *Item) bool { return item.Named(reference) }) {
 			r.openDuplicate(&Item{Reference: reference}, now)
