@@ -3,6 +3,7 @@ package archive_test
 import (
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -65,6 +66,17 @@ func (header unconditional) RoundTrip(r *http.Request) (*http.Response, error) {
 	return response, err
 }
 
+// starting turns the real server into one that has yet to read its settings, and
+// so puts its buckets in the default region.
+type starting struct{ asked atomic.Bool }
+
+func (s *starting) RoundTrip(r *http.Request) (*http.Response, error) {
+	if r.URL.Query().Has("location") && !s.asked.Swap(true) {
+		return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader("<LocationConstraint/>")), Request: r}, nil
+	}
+	return http.DefaultTransport.RoundTrip(r)
+}
+
 func TestS3(t *testing.T) {
 	server := archivetest.StartS3(t)
 	open := func(edit func(*archive.S3Options)) archive.Store {
@@ -80,6 +92,12 @@ func TestS3(t *testing.T) {
 	must.Get(w.Archiver.Erase(t.Context(), "acct_p2", false))
 	if result := verify(t, w, w.Export(archive.Selection{})); result.Entries != 60 || result.AbsentAttachments != 2 {
 		t.Errorf("%+v", result)
+	}
+
+	early := new(starting)
+	store = open(func(o *archive.S3Options) { o.Prefix, o.Transport = "early", early })
+	if err := newArchiver(store, newWorld(t).Config()).Sync(t.Context()); err != nil || !early.asked.Load() {
+		t.Errorf("a server that first named the wrong region: %v", err)
 	}
 
 	for _, tc := range []struct {

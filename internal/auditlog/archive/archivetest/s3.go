@@ -2,6 +2,7 @@ package archivetest
 
 import (
 	"fmt"
+	"net/http"
 	"os"
 	"os/exec"
 	"testing"
@@ -33,7 +34,15 @@ func StartS3(tb testing.TB) archive.S3Options {
 		"MINIO_ROOT_USER=" + S3User, "MINIO_ROOT_PASSWORD=" + S3Password, "MINIO_SITE_REGION=" + S3Region,
 	}
 	testenv.Start(tb, cmd).WaitFor(address)
+	testenv.Eventually(tb, "MinIO to be ready", func() bool { return ready(opts.Endpoint) })
 	client := must.Get(minio.New(address, &minio.Options{Creds: credentials.NewStaticV4(S3User, S3Password, ""), Region: S3Region}))
-	testenv.Eventually(tb, "the bucket", func() bool { return client.MakeBucket(tb.Context(), opts.Bucket, minio.MakeBucketOptions{}) == nil })
+	must.Do(client.MakeBucket(tb.Context(), opts.Bucket, minio.MakeBucketOptions{}))
 	return opts
+}
+
+// ready reports whether MinIO has read its settings. It serves buckets before
+// that, and says that they are in the default region.
+func ready(endpoint string) bool {
+	response, err := http.Head(endpoint + "/minio/health/cluster")
+	return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK
 }
