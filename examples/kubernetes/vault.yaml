@@ -17,6 +17,7 @@ agents:
     key: {vault: secret/data/payonce/treasury-agent}
   refund-agent:
     key: {csi: refund-agent-key}
+    workload: {serviceAccountName: refund-agent}
 
 control:
   key: {vault: secret/data/payonce/control}

@@ -158,6 +158,7 @@ func TestARestrictedClusterAcceptsTheChartAndInjectedWorkloads(t *testing.T) {
 	c.create("/api/v1/namespaces/"+namespace+"/serviceaccounts", "metadata: {name: payonce-control}")
 	c.helm("install", "live", chart, "--values", productionValues, "--set", "monitoring.podMonitor=false,monitoring.rules=false")
 	c.createPods(parse(c.helm("get", "manifest", "live")))
+	c.create("/api/v1/namespaces/support/serviceaccounts", "metadata: {name: refund-agent}")
 	c.helm("upgrade", "live", chart, "--reuse-values", "--values", vaultValues)
 	c.createPods(parse(c.helm("get", "manifest", "live")))
 }

@@ -36,9 +36,13 @@ trial: {redis: {enabled: false}}
 config: {ledger: {timeout: 10s}}
 ledger: {url: "redis://payonce-redis.payments.svc:6379/0", password: {vault: old/redis, key: password}}
 providers: {bank: {credential: {vault: secret/data/bank, key: token}}}
-agents: {treasury-agent: {key: {vault: secret/data/gate}}}
+agents: {treasury-agent: {key: {vault: secret/data/gate}, workload: {serviceAccountName: gate}}}
 control: {key: {vault: secret/data/control}, logKeyInVault: true, serviceAccountName: control}
 `
+
+const ownAccount = "      serviceAccountName: gate\n"
+
+func jobWithAccount() string { return string(must.Get(os.ReadFile(exampleJob))) + ownAccount }
 
 // letPodsLogIn gives Vault both kv engines and the chart's roles. Its jwt method
 // stands at the kubernetes method's path: it takes the same login, and needs no API server.
@@ -70,7 +74,7 @@ func TestPodsTakeTheirSecretsFromVaultAndOutliveIt(t *testing.T) {
 	vault, release := vaulttest.Start(t), render(t, "--values", write(t, inVault))
 	tr := newTrial(t, render(t))
 	maps.Copy(tr.objects, parse(release))
-	maps.Copy(tr.objects, parse(inject(t, release, exampleJob)))
+	maps.Copy(tr.objects, parse(inject(t, release, write(t, jobWithAccount()))))
 	tr.services["8200"] = vault.URL[strings.LastIndex(vault.URL, ":")+1:]
 	tr.objects["ConfigMap/vault-ca"] = &object{Data: map[string]string{"ca.crt": string(must.Get(os.ReadFile(vault.CAFile)))}}
 	letPodsLogIn(vault, tr.node)
@@ -159,7 +163,7 @@ func TestPodsTakeTheirSecretsFromACSIDriver(t *testing.T) {
 envoy: {enabled: false}
 config: {ledger: {timeout: 10s}}
 providers: {bank: {credential: {csi: bank, key: token}}}
-agents: {treasury-agent: {key: {csi: gate}}}
+agents: {treasury-agent: {key: {csi: gate}, workload: {serviceAccountName: gate}}}
 control: {serviceAccountName: control, secrets: {witness: {csi: witness, key: url}}}`)))
 	token := tr.keyFile("bank.token")
 	tr.objects["SecretProviderClass/gate"] = tr.objects["Secret/treasury-agent-key"]
@@ -185,9 +189,12 @@ func TestValuesAndWorkloadsThatWouldOpenTheStoreAreRefused(t *testing.T) {
 	values := []string{"--values", productionValues, "--values", vaultValues}
 	const annotation = `agents.refund-agent.workload.podAnnotations.vault\.hashicorp\.com/`
 	for set, want := range map[string]string{
-		"vault.address=":                  "vault.address is empty",
-		"vault.address=http://vault:8200": "clear text",
-		"control.serviceAccountName=":     "default account",
+		"vault.address=":                                                  "vault.address is empty",
+		"vault.address=http://vault:8200":                                 "clear text",
+		"control.serviceAccountName=":                                     "default account",
+		"control.serviceAccountName=default":                              "default account",
+		"agents.refund-agent.workload.serviceAccountName=":                "default account",
+		"agents.refund-agent.workload.serviceAccountName=default":         "default account",
 		"agents.refund-agent.workload.serviceAccountName=payonce-control": "control's service account",
 		"agents.treasury-agent.key.vault=secret/data/payonce/control":     "also the key of control",
 		"agents.refund-agent.vaultRole=payonce-control":                   "one vaultRole",
@@ -199,7 +206,7 @@ func TestValuesAndWorkloadsThatWouldOpenTheStoreAreRefused(t *testing.T) {
 		}
 	}
 
-	release, job := write(t, output(t, template(t, values...))), string(must.Get(os.ReadFile(exampleJob)))
+	release, job := write(t, output(t, template(t, values...))), jobWithAccount()
 	const noToken = "      automountServiceAccountToken: false\n"
 	annotated := func(pair string) string {
 		return strings.Replace(job, "  template:\n", "  template:\n    metadata: {annotations: {vault.hashicorp.com/"+pair+"}}\n", 1)
@@ -211,6 +218,8 @@ func TestValuesAndWorkloadsThatWouldOpenTheStoreAreRefused(t *testing.T) {
 		{annotated("agent-service-account-token-volume-name: payonce-vault-login"), "Vault's injector"},
 		{annotated("agent-share-process-namespace: 'true'"), "Vault's injector"},
 		{annotated("agent-extra-secret: paypal"), "Vault's injector"},
+		{strings.Replace(job, ownAccount, "", 1), "default account"},
+		{strings.Replace(job, "serviceAccountName: gate", "serviceAccountName: default", 1), "default account"},
 		{strings.Replace(job, noToken, "", 1), "set automountServiceAccountToken: false"},
 		{job + "      volumes: [{name: v, projected: {sources: [{serviceAccountToken: {audience: payonce}}]}}]\n", "give the agent another"},
 	} {

@@ -46,7 +46,14 @@ agents: {}
 #    namespace: treasury            # default: the release's
 #    policyConfigMap: other-policy  # default: the one below
 #    # With a workload, the chart runs the agent. Without, use `payonce inject`.
-#    workload: {image: "registry.example/agent:1", replicas: 2}
+#    workload:
+#      image: registry.example/agent:1
+#      replicas: 2                  # default: 1
+#      serviceAccountName: treasury-agent  # required with Vault or a CSI driver
+#      runAsUser: 10001
+#      graceSeconds: 30             # for the agent to exit; the sidecars' time is added
+#      # Also command, args, env and resources, as in a container, and podAnnotations,
+#      # podLabels, priorityClassName, nodeSelector, tolerations and affinity.
 
 # The ConfigMap with the policy's files, and the one with public.jwks.
 policyConfigMap: payonce-policy
@@ -88,6 +95,7 @@ proxy:
   caConfigMap: ""  # holds ca.crt, for a proxy that inspects TLS
 
 # More of payonce.yaml, for gates and control alike, such as {ledger: {username: payonce}}.
+# Helm does not check these keys. payonce does, when it starts.
 config: {}
 
 # Serves /metrics and the probes. It must be free in each agent's pod.

@@ -17,6 +17,7 @@ type pod struct {
 		HostNetwork           bool        `yaml:"hostNetwork"`
 		HostPID               bool        `yaml:"hostPID"`
 		ShareProcessNamespace bool        `yaml:"shareProcessNamespace"`
+		Account               string      `yaml:"serviceAccountName"`
 		Automount             *bool       `yaml:"automountServiceAccountToken"`
 		Grace                 *int        `yaml:"terminationGracePeriodSeconds"`
 		InitContainers        []container `yaml:"initContainers"`

@@ -46,6 +46,8 @@ func (p *pod) storeConflicts(s *Sidecar) (problems []string) {
 	forbid(func(value string) bool {
 		return slices.ContainsFunc(s.Login.Roles, func(role string) bool { return strings.EqualFold(role, value) })
 	}, "role", "auth-config-role")
+	report(p.Spec.Account == "" || p.Spec.Account == "default", "payonce's secrets would be open to the namespace's default account; "+
+		"give the pod its own in serviceAccountName")
 	report(p.Spec.Automount == nil || *p.Spec.Automount, "its service account gets payonce its secrets, so the agent must not have that account's token; "+
 		"set automountServiceAccountToken: false")
 	for _, v := range p.Spec.Volumes {

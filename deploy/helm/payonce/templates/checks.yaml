@@ -114,11 +114,14 @@
 {{- $problems = append $problems "trial.bank reads its token from a Secret; name one in that provider's credential" }}
 {{- end }}
 {{- end }}
-{{- if and (include "payonce.logsIn" $control) (not $v.control.serviceAccountName) }}
+{{- if and (include "payonce.logsIn" $control) (has $v.control.serviceAccountName (list "" "default")) }}
 {{- $problems = append $problems "control's secrets would be open to the namespace's default account; give it its own in control.serviceAccountName" }}
 {{- end }}
 {{- range $name, $agent := $v.agents }}
 {{- $account := dig "workload" "serviceAccountName" "" $agent }}
+{{- if and $agent.workload (include "payonce.logsIn" (dict "root" $ "agent" $name)) (has $account (list "" "default")) }}
+{{- $problems = append $problems (printf "the secrets of %s's gate would be open to the namespace's default account; give it its own in agents.%s.workload.serviceAccountName" $name $name) }}
+{{- end }}
 {{- if and (include "payonce.logsIn" $control) $account (eq $account $v.control.serviceAccountName) }}
 {{- $problems = append $problems (printf "agents.%s.workload runs as control's service account; give it another" $name) }}
 {{- end }}
