@@ -51,7 +51,7 @@ func OpenLedger(ctx context.Context, cfg *config.Config) (store.Store, error) {
 	if target, _ := cfg.Ledger.Target(); target.Kind == storeurl.File {
 		if _, err := os.Stat(target.Path); errors.Is(err, fs.ErrNotExist) {
 			if err := MustBeUnused(ctx, cfg.Archive); err != nil {
-				return nil, fmt.Errorf("%s does not exist: %w", target.Path, err)
+				return nil, fmt.Errorf("%s does not exist, and was not created: %w", target.Path, err)
 			}
 		}
 	}
@@ -90,7 +90,8 @@ func MustBeUnused(ctx context.Context, a config.Archive) error {
 	}
 	id, err := archive.New(existing).LedgerID(ctx)
 	if err != nil {
-		return fmt.Errorf("cannot tell whether the archive holds an earlier ledger: %w", err)
+		return fmt.Errorf("cannot tell whether the archive holds an earlier ledger: %w\n"+
+			"Check the settings under archive. A bucket must exist, and its server must be up", err)
 	}
 	if id == "" {
 		return nil

@@ -12,7 +12,6 @@ import (
 	"encoding/binary"
 	"encoding/pem"
 	"errors"
-	"io/fs"
 	"path"
 	"slices"
 	"time"
@@ -38,7 +37,7 @@ func (c *Client) Import(ctx context.Context, key string, private ed25519.Private
 	}
 	if err := c.MustBeAbsent(ctx, key); err != nil {
 		// An earlier run may have got this far.
-		if errors.Is(err, fs.ErrExist) && prove() == nil {
+		if errors.Is(err, errTaken) && prove() == nil {
 			return signer, nil
 		}
 		return nil, err

@@ -7,9 +7,9 @@ import (
 	"crypto"
 	"crypto/ed25519"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"net/http"
 	"path"
 	"regexp"
@@ -54,7 +54,9 @@ func (c *Client) Read(ctx context.Context, key string) (*Info, error) {
 	return &reply.Data, c.call(ctx, endpoint(key, "keys"), nil, &reply)
 }
 
-// MustBeAbsent returns fs.ErrExist for a key that exists. It is not adopted,
+var errTaken = errors.New("payonce makes its own keys, so choose another name")
+
+// MustBeAbsent returns errTaken for a key that exists. It is not adopted,
 // since nothing shows who has signed with it or exported it.
 func (c *Client) MustBeAbsent(ctx context.Context, key string) error {
 	if err := CheckName(key); err != nil {
@@ -62,7 +64,7 @@ func (c *Client) MustBeAbsent(ctx context.Context, key string) error {
 	}
 	switch _, err := c.Read(ctx, key); {
 	case err == nil:
-		return fmt.Errorf("%s in Vault: %w, and payonce makes its own keys; choose another name", key, fs.ErrExist)
+		return fmt.Errorf("there is already a key %s in Vault: %w", key, errTaken)
 	case refusedWith(err, http.StatusNotFound):
 		return nil
 	default:

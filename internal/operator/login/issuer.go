@@ -91,7 +91,7 @@ func (i *issuer) discover(ctx context.Context) (*oidc.Provider, error) {
 	}
 	p, err := oidc.NewProvider(oidc.ClientContext(ctx, i.client), i.config.Issuer)
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", errIssuerDown, err)
+		return nil, fmt.Errorf("%w as %q; check console.oidc.issuer: %w", errIssuerDown, i.config.Issuer, err)
 	}
 	i.provider.Store(p)
 	return p, nil

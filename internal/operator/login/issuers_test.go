@@ -63,16 +63,20 @@ func startCompany(t *testing.T) *company {
 	return c
 }
 
+// use points the console at one of the identity providers.
+func (c *company) use(kind, groupsClaim string) {
+	c.guard(must.Get(New(config.Console{URL: c.url, OIDC: config.OIDC{
+		Issuer: c.issuers + kind, ClientID: "payonce", ClientSecret: config.Secret{Env: "CLIENT_SECRET"}, NameClaim: "email", GroupsClaim: groupsClaim,
+		Roles: config.Roles{Viewer: []string{"acme.example"}, Approver: []string{"finance", "/eu/treasury"}, Operator: []string{"lead@acme.example", "lead@gmail.com"}},
+	}}, slog.New(slog.NewTextHandler(&c.log, nil)), time.Now)))
+	c.newBrowser()
+}
+
 // signIn follows the redirects to the issuer's login page, answers it, and follows them back.
 func (c *company) signIn(t *testing.T, kind, groupsClaim string, person claims) page {
 	t.Helper()
-	guard := must.Get(New(config.Console{URL: c.url, OIDC: config.OIDC{
-		Issuer: c.issuers + kind, ClientID: "payonce", ClientSecret: config.Secret{Env: "CLIENT_SECRET"}, NameClaim: "email", GroupsClaim: groupsClaim,
-		Roles: config.Roles{Viewer: []string{"acme.example"}, Approver: []string{"finance", "/eu/treasury"}, Operator: []string{"lead@acme.example", "lead@gmail.com"}},
-	}}, slog.New(slog.NewTextHandler(&c.log, nil)), time.Now))
 	c.t = t
-	c.guard(guard)
-	c.newBrowser()
+	c.use(kind, groupsClaim)
 	form := c.do(signOnPath, "").want(200, "Who are you?")
 	return c.do(c.issuers+form.path, string(must.Get(json.Marshal(person))))
 }
@@ -147,6 +151,21 @@ func TestTheFourIdentityProvidersWithDefaultSettings(t *testing.T) {
 			t.Errorf("%v and %v count as one", first, bo)
 		}
 	})
+}
+
+func TestTheLogNamesTheSettingThatIsWrong(t *testing.T) {
+	c := startCompany(t)
+	t.Setenv("CLIENT_SECRET", "mistyped")
+	c.signIn(t, keycloak, "groups", claims{"sub": "ana"}).want(403, "did not confirm")
+	if !c.log.has("check console.oidc.client_id and client_secret") {
+		t.Errorf("a wrong secret:\n%s", &c.log.Builder)
+	}
+
+	c.use(keycloak+"/", "groups")
+	c.do(signOnPath, "").want(503, "cannot be reached")
+	if !c.log.has("check console.oidc.issuer") {
+		t.Errorf("a wrong issuer:\n%s", &c.log.Builder)
+	}
 }
 
 func TestAProofNeverPassesFromOneAddressToAnother(t *testing.T) {

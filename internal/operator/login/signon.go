@@ -121,6 +121,9 @@ func (i *issuer) redeem(ctx context.Context, code string, trip signOn) (claims, 
 		return nil, err
 	}
 	granted, err := client.Exchange(oidc.ClientContext(ctx, i.client), code, oauth2.VerifierOption(trip.Verifier))
+	if refusal := new(oauth2.RetrieveError); errors.As(err, &refusal) && refusal.ErrorCode == "invalid_client" {
+		err = fmt.Errorf("%w; check console.oidc.client_id and client_secret", err)
+	}
 	if err != nil {
 		return nil, err
 	}

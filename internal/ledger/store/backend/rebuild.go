@@ -51,7 +51,7 @@ func rebuild(ctx context.Context, opts store.Options, seed store.Seed, cause str
 	}
 	defer func() { err = errors.Join(err, r.Close()) }()
 	if err := cmp.Or(fill(r), ctx.Err()); err != nil {
-		return fmt.Errorf("the ledger stays stopped: %w", err)
+		return fmt.Errorf("the ledger stays stopped until a rebuild completes: %w", err)
 	}
 	return r.Finish(ctx, seed.LogSize)
 }
