@@ -51,7 +51,7 @@ func startTrial(t *testing.T, helmArgs ...string) *trial {
 func newTrial(t *testing.T, release string) *trial {
 	t.Helper()
 	tr := &trial{setup: t.TempDir(), node: &node{t: t, objects: parse(release), claims: t.TempDir(), services: freePorts(t, "6379", "9000")}}
-	maps.Copy(tr.objects, parse(inject(t, release, exampleJob)))
+	maps.Copy(tr.objects, parse(inject(t, release, write(t, jobWithAccount()))))
 	tr.createSecrets()
 	return tr
 }
@@ -77,6 +77,7 @@ func (tr *trial) createSecrets() {
 	output(tr.t, exec.Command(program(tr.t, "payonce"), "init", tr.setup))
 	tr.issueKey("payonce-control-key", "--control")
 	tr.issueKey("treasury-agent-key", "--agent", agentName)
+	must.Do(os.Remove(filepath.Join(tr.setup, "keys", keyring.SigningFile)))
 	tr.objects["Secret/payonce-redis"] = &object{Data: map[string]string{"password": rand.Text()}}
 	tr.objects["Secret/payonce-bank"] = &object{Data: map[string]string{"token": tr.keyFile("bank.token")}}
 	policy := &object{Data: map[string]string{}}
