@@ -30,10 +30,10 @@ static_resources:
             # 2. The agent cannot bring its own ticket, or choose the provider.
             internal_only_headers: [x-payonce-ticket, x-payonce-provider]
             virtual_hosts:
-            - name: everything-else
+            - name: everything-else  # stands for your other hosts
               domains: ["*"]
               routes:
-              - {match: {prefix: /}, direct_response: {status: 204}}
+              - {match: {prefix: /}, direct_response: {status: 404}}
             # 3. The provider's routes: to the relay, with no retry policy.
             - name: bank
               domains: [bank.internal, "bank.internal:10000"]
@@ -102,23 +102,15 @@ static_resources:
           - name: envoy.filters.http.router
             typed_config: {"@type": type.googleapis.com/envoy.extensions.filters.http.router.v3.Router, suppress_envoy_headers: true}
           # 6. Envoy's own errors say whether the call was sent, as in `payonce envoy config`.
+          # These match only calls that are routed to the relay. Put your own mappers after them.
           local_reply_config:
             mappers:
-            # The first match wins, so this leaves other hosts' errors as they are.
-            # It must match exactly the hosts that part 3 does not.
-            - filter:
-                header_filter:
-                  header:
-                    name: ":authority"
-                    string_match: {safe_regex: {regex: '(?i)bank\.internal(:10000)?'}}
-                    invert_match: true
-                    treat_missing_header_as_empty: true
             - filter:
                 extension_filter:
                   name: envoy.access_loggers.extension_filters.cel
                   typed_config:
                     "@type": type.googleapis.com/envoy.extensions.access_loggers.filters.cel.v3.ExpressionFilter
-                    expression: "response.code_details != 'ext_authz_denied' && (response.code_details in ['ext_authz_error', 'overload'] || response.code_details.matches('^upstream_reset_before_response_started.(overflow|(local|remote)_connection_failure)'))"
+                    expression: "xds.cluster_name == 'payonce_relay' && response.code_details != 'ext_authz_denied' && (response.code_details in ['ext_authz_error', 'overload'] || response.code_details.matches('^upstream_reset_before_response_started.(overflow|(local|remote)_connection_failure)'))"
               status_code: 503
               headers_to_add:
               - {header: {key: payonce-decision, value: deny}, append_action: OVERWRITE_IF_EXISTS_OR_ADD}
@@ -130,7 +122,7 @@ static_resources:
                   name: envoy.access_loggers.extension_filters.cel
                   typed_config:
                     "@type": type.googleapis.com/envoy.extensions.access_loggers.filters.cel.v3.ExpressionFilter
-                    expression: "response.code_details != 'ext_authz_denied' && (response.code == 413 || response.code == 431)"
+                    expression: "xds.cluster_name == 'payonce_relay' && response.code_details != 'ext_authz_denied' && (response.code == 413 || response.code == 431)"
               status_code: 413
               headers_to_add:
               - {header: {key: payonce-decision, value: deny}, append_action: OVERWRITE_IF_EXISTS_OR_ADD}
@@ -142,7 +134,7 @@ static_resources:
                   name: envoy.access_loggers.extension_filters.cel
                   typed_config:
                     "@type": type.googleapis.com/envoy.extensions.access_loggers.filters.cel.v3.ExpressionFilter
-                    expression: "response.code_details != 'ext_authz_denied' && (response.code < 500 || response.code_details.startsWith('http1.'))"
+                    expression: "xds.cluster_name == 'payonce_relay' && response.code_details != 'ext_authz_denied' && (response.code < 500 || response.code_details.startsWith('http1.'))"
               status_code: 400
               headers_to_add:
               - {header: {key: payonce-decision, value: deny}, append_action: OVERWRITE_IF_EXISTS_OR_ADD}
@@ -154,7 +146,7 @@ static_resources:
                   name: envoy.access_loggers.extension_filters.cel
                   typed_config:
                     "@type": type.googleapis.com/envoy.extensions.access_loggers.filters.cel.v3.ExpressionFilter
-                    expression: "response.code_details != 'ext_authz_denied' && (response.code == 504)"
+                    expression: "xds.cluster_name == 'payonce_relay' && response.code_details != 'ext_authz_denied' && (response.code == 504)"
               status_code: 504
               headers_to_add:
               - {header: {key: payonce-decision, value: allow}, append_action: OVERWRITE_IF_EXISTS_OR_ADD}
@@ -166,7 +158,7 @@ static_resources:
                   name: envoy.access_loggers.extension_filters.cel
                   typed_config:
                     "@type": type.googleapis.com/envoy.extensions.access_loggers.filters.cel.v3.ExpressionFilter
-                    expression: "response.code_details != 'ext_authz_denied' && (true)"
+                    expression: "xds.cluster_name == 'payonce_relay' && response.code_details != 'ext_authz_denied' && (true)"
               status_code: 502
               headers_to_add:
               - {header: {key: payonce-decision, value: allow}, append_action: OVERWRITE_IF_EXISTS_OR_ADD}

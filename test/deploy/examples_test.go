@@ -35,7 +35,7 @@ func TestAnExistingEnvoyGuardsOneRouteAndLeavesTheRest(t *testing.T) {
 		host, key, reason string
 		status            int
 	}{
-		{"other.internal", "k0", "", http.StatusNoContent},
+		{"other.internal", "k0", "", http.StatusNotFound},
 		{"bank.internal", "k1", "new", http.StatusBadGateway},
 		{"bank.internal", "k2", "outcome_unknown", http.StatusForbidden},
 		{"bank.internal", "k1", "same_key_retry", http.StatusOK},

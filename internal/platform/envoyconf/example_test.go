@@ -41,7 +41,6 @@ func TestTheExampleNeverTurnsARefusalIntoASuccess(t *testing.T) {
 			if a := call(host, "/deny/403", "{}", contentType); a.status/100 != 4 || a.body != `{"own":"100%"}` {
 				t.Errorf("%s, %s: the denial became %v", host, contentType, a)
 			}
-			call(host, "/a#b", "{}", contentType).wantProblem(t, 400, "deny", "malformed")
 			send(t, r.bank, "GET /pay HTTP/1.1\r\nHost: "+host+"\r\n"+contentType+"\r\nContent-Length: 20000\r\n\r\n"+strings.Repeat("x", 20000)).wantProblem(t, 413, "deny", "too_large")
 			call(host, "/break", "{}", contentType).wantProblem(t, 502, "allow", "outcome_unknown")
 		}
@@ -51,12 +50,17 @@ func TestTheExampleNeverTurnsARefusalIntoASuccess(t *testing.T) {
 		call(hosts[0], "/pay", "{}", contentType).wantProblem(t, 503, "deny", "unavailable")
 	}
 
+	// Envoy refuses this path before it has a route, so in its own words.
+	if a := call(hosts[0], "/a#b", "{}"); a.status != http.StatusBadRequest {
+		t.Errorf("a malformed path got %v", a)
+	}
+
 	// Other hosts keep Envoy's own answers, and real gRPC clients theirs.
 	for _, tc := range []struct {
 		path, contentType, grpcStatus string
 		status                        int
 	}{
-		{"/pay", types[0], "", http.StatusNoContent},
+		{"/pay", types[0], "", http.StatusNotFound},
 		{"/a#b", types[0], "", http.StatusBadRequest},
 		{"/a#b", claimsGRPC, "13", http.StatusOK},
 	} {
@@ -64,6 +68,25 @@ func TestTheExampleNeverTurnsARefusalIntoASuccess(t *testing.T) {
 		if a.status != tc.status || a.header.Get("Grpc-Status") != tc.grpcStatus || a.header.Get("Payonce-Reason") != "" {
 			t.Errorf("%+v: got %v", tc, a)
 		}
+	}
+}
+
+func TestTheExamplesErrorsFollowTheRouteWhateverTheHostsName(t *testing.T) {
+	r := startRigOn(t, func(cfg *config.Config) ([]byte, error) {
+		data, err := example(cfg)
+		return []byte(strings.NewReplacer(
+			"domains: [bank.internal,", `domains: ["*.pay.example",`,
+			"direct_response: {status: 404}", "route: {cluster: other}",
+			"  clusters:\n", "  clusters:\n  - {name: other}\n", // with no endpoint, so Envoy answers 503
+		).Replace(string(data))), err
+	})
+	r.expectSends(t, 2)
+	for _, body := range []string{"{}", strings.Repeat("x", maxCheckedBytes+1)} {
+		send(t, r.bank, strings.Replace(post("/break", body), "Host: bank", "Host: eu.pay.example", 1)).wantProblem(t, 502, "allow", "outcome_unknown")
+	}
+	a := send(t, r.bank, strings.Replace(post("/break", "{}"), "Host: bank", "Host: bank.internal", 1))
+	if a.status != http.StatusServiceUnavailable || a.body != "no healthy upstream" || a.header.Get("Payonce-Reason") != "" {
+		t.Errorf("another host's error became %v", a)
 	}
 }
 
@@ -114,10 +137,9 @@ func TestTheExampleKeepsUpWithTheBootstrap(t *testing.T) {
 		resources = dig(tree, "static_resources")
 		listener := dig(resources, "listeners", 0)
 		manager := dig(listener, "filter_chains", 0, "filters", 0, "typed_config")
-		if isExample { // its first host and its first mapper are for the other hosts
-			for section, list := range map[string]string{"route_config": "virtual_hosts", "local_reply_config": "mappers"} {
-				dig(manager, section).(map[string]any)[list] = dig(manager, section, list).([]any)[1:]
-			}
+		if isExample { // its first host stands for the other hosts
+			table := dig(manager, "route_config").(map[string]any)
+			table["virtual_hosts"] = table["virtual_hosts"].([]any)[1:]
 		}
 		host := dig(manager, "route_config", "virtual_hosts", 0)
 		without(listener, "name", "address")
@@ -136,7 +158,8 @@ func TestTheExampleKeepsUpWithTheBootstrap(t *testing.T) {
 		return resources, timeouts
 	}
 	want, least := settings(must.Get(Bootstrap(parse(t, "/run", "", "127.0.0.1:1"))), false)
-	got, timeouts := settings(must.Get(os.ReadFile(examplePath)), true)
+	everyRoute := strings.ReplaceAll(string(must.Get(os.ReadFile(examplePath))), "xds.cluster_name == 'payonce_relay' && ", "")
+	got, timeouts := settings([]byte(everyRoute), true)
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Fatal(diff)
 	}
