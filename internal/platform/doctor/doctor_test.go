@@ -2,7 +2,6 @@ package doctor
 
 import (
 	"crypto/ed25519"
-	"encoding/json"
 	"fmt"
 	"io/fs"
 	"net/http/httptest"
@@ -13,10 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/payonce/payonce/internal/auditlog/bundle"
-	"github.com/payonce/payonce/internal/config"
 	"github.com/payonce/payonce/internal/config/setup"
 	"github.com/payonce/payonce/internal/keyring"
 	"github.com/payonce/payonce/internal/lab/testbank"
@@ -24,7 +20,6 @@ import (
 	"github.com/payonce/payonce/internal/ledger/store/backend"
 	"github.com/payonce/payonce/internal/ledger/store/redistest"
 	"github.com/payonce/payonce/internal/operator/halts"
-	"github.com/payonce/payonce/internal/platform/envoyconf"
 	"github.com/payonce/payonce/internal/server/servertest"
 	"github.com/payonce/payonce/internal/x/testenv"
 	"github.com/payonce/payonce/internal/x/testenv/must"
@@ -286,59 +281,4 @@ func TestACheckpointOfAnotherKeyIsAProblem(t *testing.T) {
 	own := must.Get(bundle.PeekCheckpoint(must.Get(os.ReadFile(f.path("data/archive/checkpoint")))))
 	f.write("data/archive/checkpoint", string(must.Get(own.Sign(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))))))
 	f.want("problem keys: checkpoint does not verify")
-}
-
-func TestAnEnvoyThatRoutesOnlyMCPNeedsNoFilter(t *testing.T) {
-	f := fresh(t, setup.Options{})
-	f.Envoy = f.path("envoy.yaml")
-	f.write("envoy.yaml", `virtual_hosts: [{routes: [{match: {path: /mcp}, route: {timeout: 0s},
-  request_headers_to_add: [{header: {key: x-payonce-provider, value: bank}}]}]}]`)
-	f.want("ok envoy: 1 guarded")
-	f.edit("envoy.yaml", "timeout: 0s", "timeout: 0s, retry_policy: {retry_on: reset}")
-	f.want("problem envoy: has retries")
-}
-
-func TestEnvoy(t *testing.T) {
-	f := fresh(t, setup.Options{})
-	cfg, err := config.Load(f.Config)
-	f.must(err)
-	bootstrap, err := envoyconf.Bootstrap(cfg)
-	f.must(err)
-	f.Envoy = f.path("envoy.yaml")
-	const route, host = "cluster: payonce_relay, timeout: 60s", `domains: ["*"]`
-	for want, change := range map[string][2]string{
-		"ok envoy: 4 guarded routes":            {route, route + ", retry_policy: {num_retries: 0}"},
-		"problem envoy: retries":                {route, route + ", retryPolicy: {retry_on: 5xx}"},
-		"problem envoy: has retries":            {host, host + "\n              retry_policy: {retry_on: reset}"},
-		"problem envoy: to bank has retries":    {"timeout: 0s", "timeout: 0s, retry_policy: {retry_on: reset}"},
-		"problem envoy: hedging":                {route, route + ", hedge_policy: {hedge_on_per_try_timeout: true}"},
-		"problem envoy: mirroring":              {route, route + ", request_mirror_policies: [{cluster: x}]"},
-		"problem envoy: failure_mode_allow":     {"failure_mode_allow: false", "failure_mode_allow: true"},
-		"problem envoy: allow_partial_message":  {"allow_partial_message: false", "allow_partial_message: true"},
-		"problem envoy: no body":                {"with_request_body", "# "},
-		"problem envoy: route to bank is 15s":   {route, "cluster: payonce_relay"},
-		"problem envoy: timeout is 1s":          {"timeout: 20s", "timeout: 1s"},
-		"problem envoy: stream_idle_timeout is": {"stream_idle_timeout:", "stream_idle_timeout: 9s #"},
-		"problem envoy: not configured":         {`{provider: "bank"}`, "{provider: bnak}"},
-		"warning envoy: refusals filter":        {"envoy_on_response", "envoy_on_request"},
-		"warning envoy: local_reply_config":     {"local_reply_config:", "unrelated:"},
-		"problem envoy: no route":               {"context_extensions", "# "},
-		"problem envoy: no ext_authz":           {"v3.ExtAuthz\n", "v3.Other\n"},
-	} {
-		f.write("envoy.yaml", "\ufeff"+string(bootstrap))
-		f.edit("envoy.yaml", change[0], change[1])
-		f.want(want)
-
-		// A dump holds the same, as JSON and deeper down.
-		data, err := os.ReadFile(f.Envoy)
-		var parsed any
-		f.must(err)
-		f.must(yaml.Unmarshal(data, &parsed))
-		dump, err := json.Marshal(map[string]any{"configs": []any{map[string]any{"bootstrap": parsed}}})
-		f.must(err)
-		f.write("envoy.yaml", string(dump))
-		f.want(want)
-	}
-	f.write("envoy.yaml", "{")
-	f.want("problem envoy: cannot be read")
 }

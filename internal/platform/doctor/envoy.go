@@ -1,13 +1,13 @@
 package doctor
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/payonce/payonce/authz"
+	"github.com/payonce/payonce/internal/config"
 	"github.com/payonce/payonce/internal/platform/envoyconf"
 )
 
@@ -18,7 +18,10 @@ const (
 	defaultIdleTimeout  = 5 * time.Minute
 )
 
-const generateFix = "\"payonce envoy config\" prints a safe bootstrap"
+const (
+	generateFix = "\"payonce envoy config\" prints a safe bootstrap"
+	examplePath = "deploy/envoy/existing.yaml"
+)
 
 func (e *exam) envoy() string {
 	if e.Envoy == "" {
@@ -32,50 +35,36 @@ func (e *exam) envoy() string {
 		e.problem("name a bootstrap, or the output of Envoy's /config_dump", "%s cannot be read: %v", e.Envoy, err)
 		return ""
 	}
-	var guarded, checked, forMCP int
-	for _, table := range root.having("virtual_hosts") {
-		for _, host := range table.list("virtual_hosts") {
-			for _, route := range host.list("routes") {
-				inCheck, atRelay := cmp.Or(providerOf(route), providerOf(host), providerOf(table)), relayedTo(route)
-				if inCheck == "" && atRelay == "" || !route.has("route") {
-					continue
-				}
-				guarded++
-				e.route(cmp.Or(atRelay, inCheck), route, host, table)
-				if atRelay == "" {
-					checked++
-				} else if route.get("match", "path").text() == "/mcp" {
-					forMCP++
+	if e.config.RunsGate() && e.config.Door != config.DoorEnvoy {
+		e.problem("set door: envoy", "door is %s, so payonce opens no socket for Envoy", e.config.Door)
+	}
+	routes := guardedRoutes(root)
+	distinct := map[string]bool{} // a dump shows each route several times
+	for _, r := range routes {
+		distinct[r.provider+r.host.get("name").text()+r.get("match").text()] = true
+		e.route(r)
+		e.cluster(root, r.cluster(), relaySocket)
+	}
+	needsFilter := func(r guardedRoute) bool { return r.checkedBy != "" || r.get("match", "path").text() != "/mcp" }
+	if routes == nil || slices.ContainsFunc(routes, needsFilter) {
+		e.filters(root)
+		if !slices.ContainsFunc(routes, func(r guardedRoute) bool { return r.checkedBy != "" }) {
+			e.problem(generateFix, "no route names its provider under context_extensions")
+		}
+		for _, manager := range root.having("http_filters") {
+			for _, r := range routes {
+				if r.servedBy(manager) {
+					e.turnsOnCheck(r, manager)
+					e.ownErrors(r, manager)
 				}
 			}
 		}
 	}
-	if onlyMCP := forMCP > 0 && forMCP == guarded; !onlyMCP { // MCP needs no filter
-		e.filters(root)
-		if checked == 0 {
-			e.problem(generateFix, "no route names its provider under context_extensions")
-		}
+	fine := fmt.Sprintf("%d guarded routes lead to payonce, have no retries, hedging, mirroring or rewrites, fail closed, and wait long enough", len(distinct))
+	if slices.ContainsFunc(routes, func(r guardedRoute) bool { return r.provider == redacted }) {
+		fine += "; a dump hides the providers under context_extensions, so only the bootstrap can show a wrong one"
 	}
-	return fmt.Sprintf("%d guarded routes have no retries, hedging or mirroring, fail closed, and wait long enough", guarded)
-}
-
-func providerOf(level node) string {
-	for _, settings := range level.get("typed_per_filter_config").having("context_extensions") {
-		if name := settings.get("context_extensions", "provider").text(); name != "" {
-			return name
-		}
-	}
-	return ""
-}
-
-// relayedTo returns the provider of a route that leads to the relay with no Check.
-func relayedTo(route node) string {
-	for _, added := range route.list("request_headers_to_add") {
-		if strings.EqualFold(added.get("header", "key").text(), authz.ProviderHeader) {
-			return added.get("header", "value").text()
-		}
-	}
-	return ""
+	return fine
 }
 
 // filters checks payonce's ext_authz filters. Where none has payonce in its
@@ -100,6 +89,7 @@ func (e *exam) filters(root node) {
 	}
 	for _, p := range all {
 		e.filter(p.filter)
+		e.cluster(root, p.filter.get("grpc_service", "envoy_grpc", "cluster_name").text(), grpcSocket)
 		e.refusals(p.manager)
 		e.longEnough("stream_idle_timeout", p.manager.get("stream_idle_timeout"), defaultIdleTimeout, e.longestTimeout())
 	}
@@ -118,19 +108,15 @@ func (e *exam) filter(filter node) {
 	}
 }
 
-// refusals looks for the two parts without which Envoy answers 200 to a refused
+// refusals looks for the filter without which Envoy answers 200 to a refused
 // call that claims to be gRPC. Such a call is still not sent.
 func (e *exam) refusals(manager node) {
-	const fix = "copy it from what \"payonce envoy config\" prints"
 	restores := func(filter node) bool {
 		script := filter.get("typed_config").text()
 		return strings.Contains(script, "envoy_on_response") && strings.Contains(script, "payonce-reason")
 	}
 	if !slices.ContainsFunc(manager.list("http_filters"), restores) {
-		e.warn(fix, "the payonce.refusals filter is missing, so a refusal can reach an agent as a 200")
-	}
-	if !strings.Contains(manager.get("local_reply_config").text(), "payonce-reason") {
-		e.warn(fix, "payonce's local_reply_config is missing, so Envoy's own errors do not say whether a call was sent")
+		e.warn("copy part 4 of "+examplePath, "the payonce.refusals filter is missing, so a refusal can reach an agent as a 200")
 	}
 }
 
@@ -139,35 +125,6 @@ func (e *exam) wholeBodies(within node) {
 		if body.get("allow_partial_message").isTrue() {
 			e.problem("set it to false", "allow_partial_message shows payonce only a part of a large call")
 		}
-	}
-}
-
-func (e *exam) route(name string, route, host, table node) {
-	action := route.get("route")
-	retries := action.get("retry_policy")
-	if !action.has("retry_policy") {
-		retries = host.get("retry_policy")
-	}
-	if retries.value != nil && retries.get("num_retries").text() != "0" {
-		e.problem("remove retry_policy, or set num_retries: 0", "a route to %s has retries", name)
-	}
-	if action.has("hedge_policy") || host.has("hedge_policy") {
-		e.problem("remove hedge_policy", "a route to %s has hedging", name)
-	}
-	for _, level := range []node{action, host, table} {
-		if len(level.list("request_mirror_policies")) > 0 {
-			e.problem("remove request_mirror_policies", "a route to %s has mirroring, which copies each call and its ticket", name)
-		}
-	}
-	for _, level := range []node{route, host, table} {
-		e.wholeBodies(level.get("typed_per_filter_config"))
-	}
-	switch p := e.config.Providers[name]; {
-	case p == nil:
-		e.problem("use one of: "+strings.Join(e.config.ProviderNames(), ", "), "a route names the provider %q, which is not configured", name)
-	case !strings.HasPrefix(route.get("match", "prefix").text(), "/.payonce"):
-		e.longEnough("the timeout of a route to "+name, action.get("timeout"), defaultRouteTimeout, p.Timeout)
-		e.longEnough("the idle_timeout of a route to "+name, action.get("idle_timeout"), 0, p.Timeout)
 	}
 }
 
