@@ -48,6 +48,12 @@ func (f *fakePayonce) Check(_ context.Context, r *authv3.CheckRequest) (*authv3.
 	var code typev3.StatusCode
 	if _, err := fmt.Sscanf(r.GetAttributes().GetRequest().GetHttp().GetPath(), "/deny/%d", &code); err != nil {
 		ok := &authv3.OkHttpResponse{Headers: headers(authz.TicketHeader, "issued")}
+		if strings.HasSuffix(r.GetAttributes().GetRequest().GetHttp().GetPath(), "?receipt") {
+			ok.ResponseHeadersToAdd = headers("payonce-reason", "new", "payonce-receipt", "signed")
+			for _, h := range ok.GetResponseHeadersToAdd() {
+				h.AppendAction = corev3.HeaderValueOption_OVERWRITE_IF_EXISTS_OR_ADD
+			}
+		}
 		return &authv3.CheckResponse{HttpResponse: &authv3.CheckResponse_OkResponse{OkResponse: ok}}, nil
 	}
 	return &authv3.CheckResponse{
@@ -285,6 +291,16 @@ func TestEnvoysRefusalsSendNothing(t *testing.T) {
 	r.authz.Stop()
 	send(t, r.bank, post("/pay", "{}")).wantProblem(t, 503, "deny", "unavailable")
 	send(t, r.bank, post("/pay", "{}", "Content-Type: application/grpc")).wantProblem(t, 503, "deny", "unavailable")
+}
+
+func TestALostReplyKeepsTheHeadersOfItsDecision(t *testing.T) {
+	for _, bootstrap := range []func(*config.Config) ([]byte, error){Bootstrap, example} {
+		a := send(t, startRigOn(t, bootstrap).bank, strings.Replace(post("/break?receipt", "{}"), "Host: bank", "Host: bank.internal", 1))
+		if a.status != http.StatusBadGateway || !strings.Contains(a.body, `"code":"outcome_unknown"`) ||
+			a.header.Get("Payonce-Reason") != "new" || a.header.Get("Payonce-Receipt") != "signed" {
+			t.Errorf("got %v", a)
+		}
+	}
 }
 
 func TestALostReplyIsUnknown(t *testing.T) {
