@@ -16,7 +16,8 @@ func newDoctorCommand() *cobra.Command {
 		Use:   "doctor",
 		Short: "Check a whole set-up, and say how to mend it",
 		Long: `Checks the config, ledger, archive, keys, policy, profiles, credentials, clock,
-timeouts and sockets. It changes nothing, and works whether or not payonce runs.
+timeouts, single sign-on, webhook and sockets. It changes nothing, and works
+whether or not payonce runs, so it does not see a port that is taken.
 The exit status is 1 if it finds a problem; warnings do not count.`,
 		Example: `  payonce doctor
   payonce doctor --envoy config_dump.json --call-providers --json`,

@@ -83,6 +83,9 @@ func Run(ctx context.Context, opts Options) *Report {
 	for _, name := range e.config.ProviderNames() {
 		e.checkProvider(ctx, e.config.Providers[name])
 	}
+	if e.config.RunsControl() {
+		e.checkConsole(ctx)
+	}
 	e.run("sockets", e.sockets)
 	if opts.Envoy != "" || e.config.RunsGate() && e.config.Door == config.DoorEnvoy {
 		e.run("envoy", e.envoy)

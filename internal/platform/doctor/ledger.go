@@ -103,6 +103,8 @@ func (e *exam) ledger(s *rebuild.Standing, target storeurl.URL) string {
 	case s.Marked:
 		e.problem("put the archive back if there is a copy, and "+rebuildFix, "%s", s.Cause)
 	case s.State == rebuild.Missing && isFile:
+		e.canCreate("ledger.url", target.Path)
+		e.canCreate("ledger.mark", e.config.Ledger.Mark)
 		return "the file will be created at the first start"
 	case s.State == rebuild.Missing:
 		e.problem("run \"payonce ledger init\" if this set-up has never paid, and otherwise "+rebuildFix, "%s", s.Cause)
@@ -133,6 +135,9 @@ func (e *exam) ledger(s *rebuild.Standing, target storeurl.URL) string {
 func (e *exam) archive(s *rebuild.Standing) string {
 	_, err := e.config.Archive.Witness.Target()
 	e.failed(err)
+	if dir, isFolder := e.config.Archive.Folder(); isFolder && s.ArchiveProblem == "" {
+		e.canCreate("archive.url", dir)
+	}
 	switch {
 	case s.Elsewhere():
 		e.add(Warning, s.ArchiveProblem, "")

@@ -10,6 +10,7 @@ import (
 
 func (e *exam) sockets() string {
 	cfg := e.config
+	e.listeners()
 	if cfg.RunsControl() {
 		if info, err := os.Stat(cfg.Admin.Addr); err == nil && info.Mode()&sharedAccess != 0 {
 			e.problem("chmod 600 "+text.ShellWord(cfg.Admin.Addr), "other users can open the admin socket, and act as operators")
@@ -20,8 +21,8 @@ func (e *exam) sockets() string {
 		return "only this user can open the admin socket"
 	}
 	if cfg.Door == config.DoorEnvoy {
-		e.envoySocket("envoy.grpc", cfg.Envoy.GRPC)
-		e.envoySocket("envoy.relay", cfg.Envoy.Relay)
+		e.envoySocket(grpcSocket, cfg.Envoy.GRPC)
+		e.envoySocket(relaySocket, cfg.Envoy.Relay)
 	}
 	for _, name := range cfg.ProviderNames() {
 		if listen := cfg.Providers[name].Listen; !listen.IsUnix() && !listen.IsLoopback() {
