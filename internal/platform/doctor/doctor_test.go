@@ -264,7 +264,7 @@ func TestASetUpThatHasPaid(t *testing.T) {
 		} else {
 			f.must(os.Remove(f.path("data/ledger.db")))
 		}
-		f.want("problem ledger: there was one")
+		f.want(map[bool]string{true: "problem ledger: but the archive shows", false: "problem ledger: there was one, and so does the archive"}[onRedis])
 		opts := store.Options{URL: stack.Config.Ledger.URL, Timeout: time.Minute}
 		_, err = backend.Create(t.Context(), opts)
 		f.must(err)

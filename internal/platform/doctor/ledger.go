@@ -48,7 +48,7 @@ func (e *exam) checkLedger(ctx context.Context) *rebuild.Standing {
 	}
 	e.run("ledger", func() string { return e.ledger(s, target) })
 	if e.config.RunsControl() {
-		e.run("archive", func() string { return e.archive(s) })
+		e.run("archive", func() string { return e.archive(ctx, s) })
 	}
 	if !isFile && s.State != rebuild.Missing {
 		e.run("clock", func() string { return e.clock(s.ClockAhead) })
@@ -97,8 +97,11 @@ func (e *exam) redis(ctx context.Context, reached *bool) string {
 
 func (e *exam) ledger(s *rebuild.Standing, target storeurl.URL) string {
 	isFile := target.Kind == storeurl.File
+	archived := s.ArchiveOf != "" || s.Elsewhere()
 	switch {
-	case s.State == rebuild.Missing && (s.ArchiveOf != "" || s.Elsewhere()):
+	case s.Marked && archived:
+		e.problem("correct ledger.url, or "+rebuildFix, "%s, and so does the archive", s.Cause)
+	case s.State == rebuild.Missing && archived:
 		e.problem("correct ledger.url, or "+rebuildFix, "%s, but the archive shows that there was one", s.Cause)
 	case s.Marked:
 		e.problem("put the archive back if there is a copy, and "+rebuildFix, "%s", s.Cause)
@@ -132,7 +135,7 @@ func (e *exam) ledger(s *rebuild.Standing, target storeurl.URL) string {
 	return fmt.Sprintf("%s holds ledger %s, in epoch %d", s.URL, s.ID, s.Epoch)
 }
 
-func (e *exam) archive(s *rebuild.Standing) string {
+func (e *exam) archive(ctx context.Context, s *rebuild.Standing) string {
 	_, err := e.config.Archive.Witness.Target()
 	e.failed(err)
 	if dir, isFolder := e.config.Archive.Folder(); isFolder && s.ArchiveProblem == "" {
@@ -142,7 +145,7 @@ func (e *exam) archive(s *rebuild.Standing) string {
 	case s.Elsewhere():
 		e.add(Warning, s.ArchiveProblem, "")
 	case s.ArchiveProblem != "":
-		e.add(Problem, s.ArchiveProblem, "")
+		e.add(Problem, s.ArchiveProblem, e.bucketFix(ctx))
 	case s.State == rebuild.Disagrees:
 		e.problem("correct ledger.url and archive.url, or "+rebuildFix, "%s", s.Cause)
 	case s.LogStart > s.ArchivedAfter:
