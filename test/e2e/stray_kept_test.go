@@ -1,0 +1,116 @@
+package e2e
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/payonce/payonce/internal/config/setup"
+	"github.com/payonce/payonce/internal/lab/standin"
+	"github.com/payonce/payonce/internal/lab/standin/paypal"
+	"github.com/payonce/payonce/internal/lab/standin/standintest"
+	"github.com/payonce/payonce/internal/lab/testbank"
+	"github.com/payonce/payonce/internal/operator"
+	"github.com/payonce/payonce/internal/payout"
+	st "github.com/payonce/payonce/internal/server/servertest"
+)
+
+func check(t *testing.T, s *st.Stack, id string) {
+	t.Helper()
+	try(s.Admin.Check(t.Context(), operator.Ref{ID: id})).done(t)
+}
+
+// reissuedInABatch leaves the payout "a" pending in a batch whose items nobody has read, and returns its item's id.
+// It is a reissue, since a first generation takes any payment to its recipient for its own.
+func reissuedInABatch(t *testing.T) (s *st.Stack, standIn *paypal.Server, own string) {
+	t.Helper()
+	standIn = newPayPal()
+	s = st.Start(t, st.Setup{}.With("paypal", standIn))
+	leaseAwayPolls(t, s, 24*time.Hour)
+	standIn.Holds("EUR")
+	sendBatch(t, s, "k1", "a")
+	s.WantState("a", payout.Failed)
+	standIn.Holds()
+	sendBatch(t, s, "k2", "a").Want(http.StatusCreated, payout.ReasonReissue)
+	s.WantState("a", payout.Pending)
+	return s, standIn, standIn.All()[0].ID
+}
+
+// payByHand pays "a" outside any batch, so that only a statement shows it, and applies that statement.
+func payByHand(t *testing.T, s *st.Stack, standIn *paypal.Server) {
+	t.Helper()
+	standIn.Edit(func(records *standin.Records) {
+		records.Add(standin.Payment{ID: "HAND1", Reference: "a", Amount: 1250, Currency: "USD", Recipient: "a@example.com", Status: "SUCCESS"})
+	})
+	countAt(t, s, statementHeader+"HAND1,a,12.50,USD,a@example.com,paid\n", applying)
+}
+
+func TestAPaymentByHandThatIsSeenBeforeABatchsItemsAreNamedIsRemembered(t *testing.T) {
+	t.Parallel()
+	s, standIn, own := reissuedInABatch(t)
+	payByHand(t, s, standIn)
+	s.WantState("a", payout.Pending)
+	standIn.Settle(own, "RETURNED")
+	check(t, s, "a")
+
+	again := sendBatch(t, s, "k3", "a")
+	standintest.Equal(t, "payments", standIn.Payments("a"), 1)
+	again.Want(http.StatusUnprocessableEntity, payout.ReasonNeedsReconciliation)
+}
+
+// slowRead holds back the answer to one read, which the bank has already given.
+type slowRead struct {
+	*testbank.Bank
+	armed             atomic.Bool
+	answered, release chan struct{}
+}
+
+func (b *slowRead) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.Method != http.MethodGet || !b.armed.CompareAndSwap(true, false) {
+		b.Bank.ServeHTTP(w, r)
+		return
+	}
+	answer := httptest.NewRecorder()
+	b.Bank.ServeHTTP(answer, r)
+	close(b.answered)
+	select {
+	case <-b.release:
+		w.Header().Set("Content-Type", answer.Header().Get("Content-Type"))
+		w.WriteHeader(answer.Code)
+		_, _ = answer.Body.WriteTo(w)
+	case <-r.Context().Done():
+	}
+}
+
+func TestAPaymentByHandCountsThoughAReissueOvertookTheLookup(t *testing.T) {
+	t.Parallel()
+	bank := &slowRead{Bank: testbank.New(testbank.Options{Token: setup.BankToken}), answered: make(chan struct{}), release: make(chan struct{})}
+	s := st.Start(t, st.Setup{Destination: bank})
+	leaseAwayPolls(t, s, 24*time.Hour)
+	refusal := testbank.Refuse(http.StatusUnprocessableEntity)
+	bank.Inject(refusal, refusal, refusal)
+	s.Pay(st.Payment{ID: "a", Key: "k1"}).Want(http.StatusUnprocessableEntity, payout.ReasonNew)
+	s.Pay(st.Payment{ID: "a", Key: "k2"}).Want(http.StatusUnprocessableEntity, payout.ReasonReissue)
+
+	bank.Pay("a", 12500, "USD", "acct_a")
+	bank.armed.Store(true)
+	checked := make(chan error, 1)
+	go func() { checked <- try(s.Admin.Check(t.Context(), operator.Ref{ID: "a"})).err }()
+	select {
+	case <-bank.answered:
+	case err := <-checked:
+		t.Fatalf("the check ended without asking the bank: %v", err)
+	}
+	bank.FailLookups(true) // so only the slow lookup ever sees the payment
+	s.Pay(st.Payment{ID: "a", Key: "k3"}).Want(http.StatusUnprocessableEntity, payout.ReasonReissue)
+	close(bank.release)
+	if err := <-checked; err != nil {
+		t.Fatal(err)
+	}
+
+	again := s.Pay(st.Payment{ID: "a", Key: "k4"})
+	standintest.Equal(t, "payments", bank.Payments("a"), 1)
+	again.Want(http.StatusForbidden, payout.ReasonNeedsReconciliation)
+}
