@@ -56,6 +56,11 @@ func (i *Issue) names(reference string) bool {
 	return sameNonEmpty(reference, i.Reference) || sameNonEmpty(reference, i.Call.Object) || sameNonEmpty(reference, i.Payable)
 }
 
+// owns reports whether an item is the generation's own object, by any id of either.
+func (i *Issue) owns(item *Item) bool {
+	return i.names(item.Reference) || item.Named(i.Reference) || slices.ContainsFunc(i.Aliases, item.Named)
+}
+
 func (r *Record) isPast(item *Item) bool {
 	return slices.ContainsFunc(r.Past, func(p PastIssue) bool {
 		return sameNonEmpty(item.Key, p.ProviderKey) || sameNonEmpty(item.Reference, p.Reference)

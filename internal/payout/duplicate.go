@@ -60,7 +60,7 @@ func (r *Record) takenBack(item *Item) bool {
 
 // openDuplicate raises the duplicate alarm for an item, once.
 func (r *Record) openDuplicate(item *Item, now Instant) {
-	if r.isDuplicate(item) || item.Reference == "" && r.Alarmed() || r.Issue != nil && r.Issue.names(item.Reference) {
+	if r.isDuplicate(item) || item.Reference == "" && r.Alarmed() || r.Issue != nil && r.Issue.owns(item) {
 		return
 	}
 	if len(r.Duplicates) >= maxDuplicates {

@@ -297,10 +297,12 @@ func (r *Record) enter(state State, now Instant) {
 		panic(fmt.Sprintf("payout: %s cannot become %s without an issue", r.Lock, state))
 	}
 	r.Created = cmp.Or(r.Created, now)
-	straysSettled := r.State == NeedsReconciliation || state.Free()
 	r.State, r.Since, r.Escalation = state, now, nil
-	if r.Issue != nil && straysSettled {
-		r.Issue.Cause, r.Issue.Strays = "", nil
+	if r.Issue == nil {
+		return
+	}
+	if r.Issue.Cause = ""; state.Free() {
+		r.Issue.Strays = nil
 	}
 }
 

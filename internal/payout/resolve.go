@@ -38,6 +38,8 @@ func (r *Record) Resolve(res Resolution, quietPeriod time.Duration, now Instant)
 		return nil
 	case r.State == Paid && res.As == Paid && res.Reference != "" && res.Reference != r.Reference():
 		// This corrects the reference.
+	case r.State == Paid && res.As == Paid && slices.Contains(r.Strays(), ""):
+		// No lookup can show the end of a stray without a reference, so this is the only way to a write-off.
 	case r.State == res.As:
 		return fmt.Errorf("it is already %s", r.State)
 	case res.As == Failed && r.State.Free():
@@ -74,6 +76,9 @@ func (r *Record) becomeResolved(res Resolution, now Instant) {
 		issue.Reference = ""
 	}
 	confirmed := slices.ContainsFunc(res.Seen, func(item Item) bool { return item.Named(res.Reference) && item.accepted() })
+	if r.State == Paid && !r.Unproved() && issue.Reference != "" && cmp.Or(res.Reference, issue.Reference) == issue.Reference {
+		confirmed = true // the provider has shown it before
+	}
 	if old := issue.Reference; res.As == Paid && res.Reference != "" && !slices.Contains(issue.Aliases, res.Reference) {
 		// The payment that the record had becomes a duplicate only if the provider has shown both.
 		both := old != "" && r.State.Accepted() && !r.Unproved() && (confirmed || r.isDuplicate(&Item{Reference: res.Reference})) &&
@@ -90,6 +95,8 @@ func (r *Record) becomeResolved(res Resolution, now Instant) {
 	}
 	if res.As == Failed {
 		r.Repeats = nil
+	} else {
+		r.vouchForStrays()
 	}
 	r.becomeKnown(res.As, now)
 	issue.ResolvedBy, issue.Confirmed = res.Actor, confirmed && res.As == Paid

@@ -41,7 +41,7 @@ import (
 // Six rules overrule the tables:
 //   - No item moves a payout that is Reversed or recalled, except to end the recall.
 //   - No item frees a payout that a person called paid. It can only confirm or contradict them.
-//   - While another payment for it exists, a payout becomes NeedsReconciliation in place of Failed.
+//   - While another payment for it exists, a payout becomes NeedsReconciliation in place of Failed or Reversed.
 //   - A stray that was seen while it was InFlight makes it NeedsReconciliation in place of Unknown.
 //   - No item settles a payout with a stray that has no reference, once its own payment is known.
 //   - An outcome or a lookup of an earlier generation can open a duplicate or show a stray, but settles nothing.
@@ -142,7 +142,7 @@ func (r *Record) Observe(generation, attempts int, items []Item, terms Terms, no
 		var strays []*Item
 		for i := range items {
 			switch item := &items[i]; {
-			case !item.Live() || r.carriesCurrent(item):
+			case !item.Live() || r.carriesCurrent(item) || r.Issue != nil && r.Issue.owns(item):
 			case generation == 0 && known || r.isPast(item):
 				r.openDuplicate(item, now)
 			default:
@@ -305,7 +305,7 @@ func (r *Record) becomeFailedOrReversed(item *Item, now Instant) {
 	switch {
 	case r.State.Free() && !paidUnseen:
 		return
-	case item.Status == StatusReversed && !r.paidOtherwise() && issue.Cause != CauseStrayItem:
+	case item.Status == StatusReversed && !r.hasOtherPayment():
 		r.becomeKnown(Reversed, now)
 	default:
 		r.becomeFailed(now)
@@ -332,7 +332,7 @@ func (r *Record) becomeFailed(now Instant) {
 	if r.Recall() != nil {
 		return
 	}
-	if r.paidOtherwise() || r.Issue.Cause == CauseStrayItem || len(r.Strays()) > 0 {
+	if r.hasOtherPayment() {
 		r.becomeNeedsReconciliation(CauseStrayItem, now)
 		return
 	}

@@ -10,8 +10,20 @@ func (r *Record) Strays() []string {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(r.Issue.Strays), func(reference string) bool {
-		return r.Issue.names(reference) || r.isDuplicate(&Item{Reference: reference})
+		item := &Item{Reference: reference}
+		return r.Issue.owns(item) || r.isDuplicate(item)
 	})
+}
+
+// hasOtherPayment reports whether a duplicate or a stray may have paid the recipient.
+func (r *Record) hasOtherPayment() bool {
+	return r.paidOtherwise() || r.Issue.Cause == CauseStrayItem || len(r.Strays()) > 0
+}
+
+// vouchForStrays drops the strays that a person accounts for by calling the payout paid. That is all of
+// them if they were asked to reconcile it, and else the one that they named and any that has no name.
+func (r *Record) vouchForStrays() {
+	r.Issue.Strays = slices.DeleteFunc(r.Strays(), func(reference string) bool { return reference == "" || r.State == NeedsReconciliation })
 }
 
 // noteStrays takes the items that are not the generation's own, once they have been applied.
@@ -50,7 +62,7 @@ func (r *Record) endFlight(reply *Item, now Instant) {
 // have done. They would otherwise be forgotten, and a later failure of that item would free the payout.
 // A stray without a reference may be that very item, so it proves no duplicate.
 func (r *Record) straysBecomeDuplicates(own *Item, others []*Item, now Instant) {
-	if own.Reference == "" && r.State != NeedsReconciliation {
+	if own.Reference == "" {
 		return // any of them may be this item, so they wait until it is named
 	}
 	for _, reference := range r.Strays() {

@@ -219,7 +219,7 @@ func (r *Record) adoptRepeat(repeat Repeat, o Outcome, terms Terms, now Instant)
 	issue := &Issue{
 		Call: repeat.Call, Generation: old.Generation, ProviderKey: repeat.ProviderKey, Handle: o.Handle, Open: []SendID{repeat.Send},
 		FirstSend: old.FirstSend, LastSend: old.LastSend, ResendUntil: old.FirstSend, ReconcileAt: old.LastSend.Add(terms.ReconcileAfter),
-		Bare: true, Credential: repeat.Credential, Erased: old.Erased,
+		Bare: true, Credential: repeat.Credential, Erased: old.Erased, Strays: r.Strays(),
 	}
 	if issue.Call.Recipient = old.Call.Recipient; repeat.OtherRecipient && !old.Erased {
 		issue.Call.Recipient = o.Item.Recipient

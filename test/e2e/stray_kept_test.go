@@ -13,8 +13,10 @@ import (
 	"github.com/payonce/payonce/internal/lab/standin/standintest"
 	"github.com/payonce/payonce/internal/lab/testbank"
 	"github.com/payonce/payonce/internal/operator"
+	"github.com/payonce/payonce/internal/operator/counts/reconcile"
 	"github.com/payonce/payonce/internal/payout"
 	st "github.com/payonce/payonce/internal/server/servertest"
+	"github.com/payonce/payonce/internal/x/testenv"
 )
 
 func check(t *testing.T, s *st.Stack, id string) {
@@ -38,26 +40,25 @@ func reissuedInABatch(t *testing.T) (s *st.Stack, standIn *paypal.Server, own st
 	return s, standIn, standIn.All()[0].ID
 }
 
-// payByHand pays "a" outside any batch, so that only a statement shows it, and applies that statement.
-func payByHand(t *testing.T, s *st.Stack, standIn *paypal.Server) {
-	t.Helper()
-	standIn.Edit(func(records *standin.Records) {
-		records.Add(standin.Payment{ID: "HAND1", Reference: "a", Amount: 1250, Currency: "USD", Recipient: "a@example.com", Status: "SUCCESS"})
-	})
-	countAt(t, s, statementHeader+"HAND1,a,12.50,USD,a@example.com,paid\n", applying)
-}
-
 func TestAPaymentByHandThatIsSeenBeforeABatchsItemsAreNamedIsRemembered(t *testing.T) {
-	t.Parallel()
-	s, standIn, own := reissuedInABatch(t)
-	payByHand(t, s, standIn)
-	s.WantState("a", payout.Pending)
-	standIn.Settle(own, "RETURNED")
-	check(t, s, "a")
+	for status, atPayPal := range map[string]string{"paid": "SUCCESS", "pending": "PENDING"} {
+		t.Run(status, func(t *testing.T) {
+			t.Parallel()
+			s, standIn, own := reissuedInABatch(t)
+			// It is in no batch, so only a statement shows it.
+			standIn.Edit(func(records *standin.Records) {
+				records.Add(standin.Payment{ID: "HAND1", Reference: "a", Amount: 1250, Currency: "USD", Recipient: "a@example.com", Status: atPayPal})
+			})
+			countAt(t, s, statementHeader+"HAND1,a,12.50,USD,a@example.com,"+status+"\n", applying)
+			s.WantState("a", payout.Pending)
+			standIn.Settle(own, "RETURNED")
+			check(t, s, "a")
 
-	again := sendBatch(t, s, "k3", "a")
-	standintest.Equal(t, "payments", standIn.Payments("a"), 1)
-	again.Want(http.StatusUnprocessableEntity, payout.ReasonNeedsReconciliation)
+			again := sendBatch(t, s, "k3", "a")
+			standintest.Equal(t, "payments", standIn.Payments("a"), 1)
+			again.Want(http.StatusUnprocessableEntity, payout.ReasonNeedsReconciliation)
+		})
+	}
 }
 
 // slowRead holds back the answer to one read, which the bank has already given.
@@ -112,5 +113,75 @@ func TestAPaymentByHandCountsThoughAReissueOvertookTheLookup(t *testing.T) {
 
 	again := s.Pay(st.Payment{ID: "a", Key: "k4"})
 	standintest.Equal(t, "payments", bank.Payments("a"), 1)
+	again.Want(http.StatusForbidden, payout.ReasonNeedsReconciliation)
+}
+
+// PayPal's reports know an item by its transaction id.
+func TestAPayoutsOwnPaymentUnderAnotherIDIsNoStray(t *testing.T) {
+	t.Parallel()
+	s, standIn, own := reissuedInABatch(t)
+	const row = ",a,12.50,USD,a@example.com,paid\n"
+	countAt(t, s, statementHeader+standIn.TransactionID(own)+row, applying)
+	check(t, s, "a")
+	s.WantState("a", payout.Paid)
+	countAt(t, s, statementHeader+own+row, applying)
+	if got := shown(t, s, "a").Duplicates; len(got) > 0 {
+		t.Fatalf("one payment gave the duplicates %+v", got)
+	}
+
+	standIn.Settle(own, "RETURNED")
+	check(t, s, "a")
+	sendBatch(t, s, "k3", "a").Want(http.StatusCreated, payout.ReasonReissue)
+	standintest.Equal(t, "payments", standIn.Payments("a"), 1)
+}
+
+// showUnnamed applies a statement whose row for "a" has no id.
+func showUnnamed(t *testing.T, s *st.Stack, payment string) {
+	t.Helper()
+	applied := countAt(t, s, statementHeader+",a,"+payment+",paid\n", applying).List(reconcile.Applied)
+	if len(applied) != 1 || applied[0].Note != "a stray payment is noted" {
+		t.Fatalf("applied %+v", applied)
+	}
+}
+
+func TestAStrayWithoutAReferenceLeavesAWayToWriteOff(t *testing.T) {
+	t.Parallel()
+	s, _, _ := reissuedInABatch(t)
+	showUnnamed(t, s, "-12.50,USD,a@example.com")
+	check(t, s, "a")
+	s.WantState("a", payout.Paid)
+	s.Clock.Advance(pastQuietPeriod)
+
+	// The money came back by other means, so no lookup will ever show an end.
+	writeOff := resolution("a", payout.Failed)
+	writeOff.IfVersion = shown(t, s, "a").Version
+	try(s.Admin.Resolve(t.Context(), writeOff)).refused(t, "resolve it as paid")
+	writeOff.IfVersion = try(s.Admin.Resolve(t.Context(), resolution("a", payout.Paid))).done(t).Version
+	try(s.Admin.Resolve(t.Context(), writeOff)).done(t)
+	sendBatch(t, s, "k3", "a").Want(http.StatusCreated, payout.ReasonReissue)
+}
+
+func TestAStrayWithoutAReferenceOutlastsTheNamingOfThePayoutsOwnPayment(t *testing.T) {
+	t.Parallel()
+	s := st.Start(t, st.Setup{})
+	leaseAwayPolls(t, s, 24*time.Hour)
+	s.Bank.Inject(testbank.Refuse(http.StatusUnprocessableEntity), testbank.Stall.And(testbank.Pending))
+	s.Pay(st.Payment{ID: "a", Key: "k1"}).Want(http.StatusUnprocessableEntity, payout.ReasonNew)
+	reissue := make(chan *st.Answer, 1)
+	go func() { reissue <- s.Pay(st.Payment{ID: "a", Key: "k2"}) }()
+	testenv.Eventually(t, "the call to reach the bank", func() bool { return s.Bank.Held() == 1 })
+	s.Bank.Pay("a", 12500, "USD", "acct_a")
+	showUnnamed(t, s, "-125.00,USD,acct_a")
+	s.Bank.Release()
+	(<-reissue).Want(http.StatusOK, payout.ReasonReissue)
+
+	// Lookups show the payout's own payment, and miss the other.
+	own := s.Status("a").Reference
+	s.Bank.Backdate(own, 2*time.Hour)
+	s.Bank.HideRecent(time.Hour)
+	s.Bank.Settle(own, testbank.Failed)
+	check(t, s, "a")
+	again := s.Pay(st.Payment{ID: "a", Key: "k3"})
+	s.WantPayments("a", 1)
 	again.Want(http.StatusForbidden, payout.ReasonNeedsReconciliation)
 }

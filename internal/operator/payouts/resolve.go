@@ -220,10 +220,14 @@ func (s *draft) checkStrays(r *payout.Record) error {
 		return nil
 	}
 	for _, reference := range r.Strays() {
+		if reference == "" {
+			return operator.Errorf(operator.Refused, "a payment without a reference was seen live for payout %q, so a write-off could pay it twice; "+
+				"if you know that its money is back, resolve it as paid first, and then as failed", r.ID)
+		}
 		ended := func(item payout.Item) bool { return item.Named(reference) && !item.Live() && !item.Revivable }
 		if s.seen == nil || !slices.ContainsFunc(s.seen.Items, ended) {
 			return operator.Errorf(operator.Refused, "the payment %q for payout %q was seen live, and the provider does not show now that it failed or came back, "+
-				"so a write-off could pay it twice; try again once it does, or resolve it as paid with that reference", cmp.Or(reference, "without a reference"), r.ID)
+				"so a write-off could pay it twice; try again once it does, or resolve it as paid with that reference", reference, r.ID)
 		}
 	}
 	return nil
