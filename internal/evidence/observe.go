@@ -2,6 +2,7 @@ package evidence
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 	"strconv"
 	"strings"
@@ -138,6 +139,12 @@ func (rec *Recorder) observe(tx *ledger.Tx, r, then *payout.Record, o Observatio
 		claims.Generation, claims.ProviderKey = then.Issue.Generation, then.Issue.ProviderKey
 		if len(o.Events) > 0 {
 			claims.Details["event"] = strings.Join(o.Events, " ")
+		}
+		if strays := r.Strays(); len(strays) > 0 {
+			// The items can be erased, and a rebuild must still know of these.
+			list, err := json.Marshal(strays)
+			tx.Fail(err)
+			claims.Details["strays"] = string(list)
 		}
 		tx.Record(r, claims, content.attachment(r.Issue.Call.Recipient))
 	}

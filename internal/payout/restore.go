@@ -106,6 +106,13 @@ func (r *Record) RestoreDuplicate(extra Extra) {
 	}
 }
 
+// RestoreStrays replaces the strays.
+func (r *Record) RestoreStrays(references []string) {
+	if r.Issue != nil {
+		r.Issue.Strays = references
+	}
+}
+
 // RestoreUnknown puts a payout in flight in doubt: its reply was lost with the ledger.
 func (r *Record) RestoreUnknown(now Instant) {
 	if r.State == InFlight {

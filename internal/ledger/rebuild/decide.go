@@ -116,6 +116,8 @@ func (d *dossier) merge(now payout.Instant) (_ *payout.Record, fromSurvivor bool
 			winner.RestoreDuplicate(e)
 		}
 	}
+	strays := winner.Strays()
+	winner.RestoreStrays(append(strays, slices.DeleteFunc(loser.Strays(), func(stray string) bool { return slices.Contains(strays, stray) })...))
 	return winner, fromSurvivor
 }
 

@@ -2,6 +2,7 @@ package rebuild
 
 import (
 	"cmp"
+	"encoding/json"
 	"time"
 
 	"github.com/payonce/payonce/internal/ledger"
@@ -160,6 +161,11 @@ func (ch *chain) applyEvidence(s *step, providers upstream.Set) {
 	ch.RestoreRecipient(s.Recipient) // a reversal's first receipt does not name it
 	if c.Type == receipts.TypeCheck {
 		ch.Observe(c.Generation, ch.Attempts, items, terms, s.At)
+		if len(items) == 0 { // they may have been erased
+			var strays []string
+			_ = json.Unmarshal([]byte(c.Details["strays"]), &strays) // a receipt without any has no list
+			ch.RestoreStrays(strays)
+		}
 		return
 	}
 	if c.Send == 0 { // it only aged, or was retimed
