@@ -5,13 +5,15 @@ import (
 	"strings"
 )
 
-// pickOwn separates the current generation's item from the others.
+// pickOwn separates the current generation's item from the others. One that nothing
+// identifies is not taken beside one that has a reference, since no later lookup could follow it.
 func (r *Record) pickOwn(items []Item) (own *Item, others []*Item) {
 	best := 0
+	named := slices.ContainsFunc(items, func(item Item) bool { return item.Reference != "" })
 	for i := range items {
 		item := &items[i]
 		others = append(others, item)
-		if rank := r.rankTie(item); rank > best {
+		if rank := r.rankTie(item); rank > best && (item.Reference != "" || !named || r.carriesCurrent(item)) {
 			own, best = item, rank
 		}
 	}
@@ -31,6 +33,9 @@ func (r *Record) rankTie(item *Item) int {
 		return 0
 	case r.isDuplicate(item) && !r.carriesCurrent(item):
 		// A duplicate that does carry this generation's key was misjudged, and can still be its own.
+		return 0
+	case !item.Live() && !r.carriesCurrent(item) && slices.ContainsFunc(issue.Strays, item.Named):
+		// The end of a stray is not the end of the send.
 		return 0
 	case !r.carriesCurrent(item) && (issue.Generation > 0 || item.Key != ""):
 		return 0

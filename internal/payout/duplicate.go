@@ -33,7 +33,7 @@ const (
 // Out reports whether the money is still to be got back.
 func (s Standing) Out() bool { return s != DuplicateRecovered && s != DuplicateWrittenOff }
 
-// maxDuplicates bounds a record. Receipts keep those beyond it.
+// maxDuplicates bounds a record's duplicates, and its strays. Receipts keep those beyond it.
 const maxDuplicates = 32
 
 // Alarmed reports whether a duplicate's money is still out.
@@ -58,16 +58,22 @@ func (r *Record) takenBack(item *Item) bool {
 		slices.ContainsFunc(r.Duplicates, func(e Extra) bool { return e.Owner != "" && sameNonEmpty(e.Reference, item.Reference) })
 }
 
-// openDuplicate raises the duplicate alarm for an item, once.
+// openDuplicate raises the duplicate alarm for an item, once. One that it cannot list is kept as a stray.
 func (r *Record) openDuplicate(item *Item, now Instant) {
-	if r.isDuplicate(item) || item.Reference == "" && r.Alarmed() || r.Issue != nil && r.Issue.owns(item) {
+	if r.lists(item) {
 		return
 	}
-	if len(r.Duplicates) >= maxDuplicates {
-		if r.Alarmed() {
-			return
+	if len(r.Duplicates) >= maxDuplicates && !r.Alarmed() {
+		if i := slices.IndexFunc(r.Duplicates, func(e Extra) bool { return e.Standing == DuplicateRecovered }); i >= 0 {
+			r.Duplicates = slices.Delete(slices.Clone(r.Duplicates), i, i+1)
 		}
-		r.Duplicates = r.Duplicates[1:]
+	}
+	// An item without a reference may be a duplicate that is listed already.
+	if len(r.Duplicates) >= maxDuplicates || item.Reference == "" && r.Alarmed() {
+		if r.Issue != nil {
+			r.keepStray(item.Reference, now)
+		}
+		return
 	}
 	r.Duplicates = append(r.Duplicates, Extra{Reference: item.Reference, Amount: item.Amount, Seen: now, Standing: DuplicateOpen})
 }

@@ -164,6 +164,9 @@ type Issue struct {
 	Cause Cause `cbor:"14,keyasint,omitempty"`
 	// Strays is empty while the payout is free. See Record.Strays.
 	Strays []string `cbor:"49,keyasint,omitempty"`
+	// SeenLive says that the provider last showed Reference as live, where the state does not.
+	// A person who names that payment clears it.
+	SeenLive bool `cbor:"50,keyasint,omitempty"`
 
 	// ResolvedBy names the person who resolved or imported it. It is cleared when
 	// the provider's evidence settles it again.

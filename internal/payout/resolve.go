@@ -38,7 +38,7 @@ func (r *Record) Resolve(res Resolution, quietPeriod time.Duration, now Instant)
 		return nil
 	case r.State == Paid && res.As == Paid && res.Reference != "" && res.Reference != r.Reference():
 		// This corrects the reference.
-	case r.State == Paid && res.As == Paid && slices.Contains(r.Strays(), ""):
+	case r.State == Paid && res.As == Paid && res.Reference == "" && slices.Contains(r.Strays(), ""):
 		// No lookup can show the end of a stray without a reference, so this is the only way to a write-off.
 	case r.State == res.As:
 		return fmt.Errorf("it is already %s", r.State)
@@ -71,6 +71,8 @@ func (r *Record) Resolve(res Resolution, quietPeriod time.Duration, now Instant)
 
 func (r *Record) becomeResolved(res Resolution, now Instant) {
 	issue := r.Issue
+	former := issue.Reference
+	formerLive := former != "" && r.ownIsLive() && !slices.ContainsFunc(res.Seen, func(item Item) bool { return item.Named(former) && !item.Live() })
 	if r.Unproved() && (issue.Cause == CauseContradicted || res.As == Failed && !r.Imported()) {
 		// The reference came only from the resolution that this one replaces.
 		issue.Reference = ""
@@ -96,9 +98,13 @@ func (r *Record) becomeResolved(res Resolution, now Instant) {
 	if res.As == Failed {
 		r.Repeats = nil
 	} else {
-		r.vouchForStrays()
+		r.dropStray(res.Reference)
 	}
 	r.becomeKnown(res.As, now)
+	issue.SeenLive = res.As == Paid && formerLive && issue.Reference == former && res.Reference == ""
+	if res.As == Paid && formerLive && !r.lists(&Item{Reference: former}) {
+		r.keepStray(former, now) // naming another payment does not end this one
+	}
 	issue.ResolvedBy, issue.Confirmed = res.Actor, confirmed && res.As == Paid
 	r.refreshDetail(res.Seen)
 }

@@ -129,6 +129,7 @@ func (r *Record) RestoreLost(gapStart, now Instant) {
 		r.assumeSend(*r.Latest(), gapStart, now)
 		r.Attempts--
 	}
+	r.Issue.SeenLive = r.ownIsLive()
 	cause := CauseLedgerLost
 	if len(r.Strays()) > 0 {
 		cause = CauseStrayItem // which keeps the failure of its own item from freeing it

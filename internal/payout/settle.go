@@ -38,10 +38,11 @@ import (
 //	of a status not listed       NeedsReconciliation  from an unresolved state
 //	not this generation's        NeedsReconciliation  from InFlight, Pending or Paid
 //
-// Six rules overrule the tables:
+// Seven rules overrule the tables:
 //   - No item moves a payout that is Reversed or recalled, except to end the recall.
 //   - No item frees a payout that a person called paid. It can only confirm or contradict them.
 //   - While another payment for it exists, a payout becomes NeedsReconciliation in place of Failed or Reversed.
+//   - A live item that is neither its own nor a duplicate is kept as a stray, and the payout is not free.
 //   - A stray that was seen while it was InFlight makes it NeedsReconciliation in place of Unknown.
 //   - No item settles a payout with a stray that has no reference, once its own payment is known.
 //   - An outcome or a lookup of an earlier generation can open a duplicate or show a stray, but settles nothing.
@@ -142,7 +143,9 @@ func (r *Record) Observe(generation, attempts int, items []Item, terms Terms, no
 		var strays []*Item
 		for i := range items {
 			switch item := &items[i]; {
-			case !item.Live() || r.carriesCurrent(item) || r.Issue != nil && r.Issue.owns(item):
+			case !item.Live() || r.lists(item):
+			case r.carriesCurrent(item):
+				r.keepStray(item.Reference, now) // until a lookup of this generation names it
 			case generation == 0 && known || r.isPast(item):
 				r.openDuplicate(item, now)
 			default:
@@ -174,11 +177,15 @@ func (r *Record) applyItems(own *Item, others []*Item, terms Terms, now Instant)
 		case (own == nil || !own.Live()) && r.Unproved():
 			// A reference that a person typed proves no payment, so this item may be the only one.
 			rival = true
-		case r.isPast(item) || !replaced && (own != nil || r.Issue.Reference != ""):
+		case r.isPast(item) || !replaced && (own != nil || r.Issue.Reference != "" && item.Reference != ""):
+			// By itself, an item without a reference may be the payout's own payment, and so is only a stray.
 			r.openDuplicate(item, now)
 		default:
 			stray = true
 		}
+	}
+	if own != nil && (r.State == Reversed || r.Recall() != nil) && (own.Reference != "" || !r.carriesCurrent(own)) {
+		others = append(others, own) // it is not adopted now, so nothing else would remember it
 	}
 	switch {
 	case r.Recalling() && own != nil && own.gone():
@@ -200,7 +207,10 @@ func (r *Record) applyItems(own *Item, others []*Item, terms Terms, now Instant)
 	case stray && r.State != InFlight && r.State != Paid && r.State != Pending:
 		r.becomeNeedsReconciliation(CauseStrayItem, now)
 	}
-	r.noteStrays(others)
+	if own != nil && own.Named(r.Reference()) {
+		r.Issue.SeenLive = own.Live() && !r.acceptedByProvider()
+	}
+	r.noteStrays(others, now)
 }
 
 // isReplaced reports whether the generation's own payment has failed or come

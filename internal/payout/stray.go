@@ -20,30 +20,49 @@ func (r *Record) hasOtherPayment() bool {
 	return r.paidOtherwise() || r.Issue.Cause == CauseStrayItem || len(r.Strays()) > 0
 }
 
-// vouchForStrays drops the strays that a person accounts for by calling the payout paid. That is all of
-// them if they were asked to reconcile it, and else the one that they named and any that has no name.
-func (r *Record) vouchForStrays() {
-	r.Issue.Strays = slices.DeleteFunc(r.Strays(), func(reference string) bool { return reference == "" || r.State == NeedsReconciliation })
+// keepStray remembers a live payment that the record holds in no other way. Those
+// that find no room count as one without a reference, which only a person can account for.
+func (r *Record) keepStray(reference string, now Instant) {
+	if r.State.Free() {
+		r.becomeNeedsReconciliation(CauseStrayItem, now)
+	}
+	strays := r.Strays()
+	if len(strays) >= maxDuplicates && !slices.Contains(strays, reference) {
+		reference = ""
+	}
+	if !slices.Contains(strays, reference) {
+		r.Issue.Strays = append(strays, reference)
+	}
+}
+
+// dropStray forgets the one stray that a person has named. With no reference, they mean the one that has none.
+func (r *Record) dropStray(reference string) {
+	r.Issue.Strays = slices.DeleteFunc(r.Strays(), func(stray string) bool { return stray == reference })
 }
 
 // noteStrays takes the items that are not the generation's own, once they have been applied.
-func (r *Record) noteStrays(others []*Item) {
-	if r.State.Free() || r.State == Reversed {
-		return
-	}
-	strays := r.Strays()
+func (r *Record) noteStrays(others []*Item, now Instant) {
+	r.Issue.Strays = r.Strays()
 	for _, item := range others {
-		unnamedDuplicate := item.Reference == "" && r.Alarmed()
 		switch {
 		case item.gone():
-			strays = slices.DeleteFunc(strays, item.Named)
-		case !item.Live() || r.isDuplicate(item) || unnamedDuplicate || slices.Contains(strays, item.Reference):
-		case len(strays) < maxDuplicates:
-			strays = append(strays, item.Reference)
+			r.Issue.Strays = slices.DeleteFunc(r.Strays(), item.Named)
+		case item.Live() && !r.lists(item):
+			r.keepStray(item.Reference, now)
 		}
 	}
-	r.Issue.Strays = strays
 }
+
+// lists reports whether an item is the generation's own payment, or has its place among the duplicates.
+func (r *Record) lists(item *Item) bool {
+	return r.isDuplicate(item) || r.Issue != nil && r.Issue.owns(item) ||
+		slices.ContainsFunc(r.Duplicates, func(e Extra) bool { return e.Reference == item.Reference && e.Standing.Out() })
+}
+
+// ownIsLive reports whether the provider last showed the payment that the reference names as live.
+func (r *Record) ownIsLive() bool { return r.Issue.SeenLive || r.acceptedByProvider() }
+
+func (r *Record) acceptedByProvider() bool { return r.State.Accepted() && r.Issue.ResolvedBy == "" }
 
 // endFlight puts a payout in doubt once no send is under way. A stray that was seen meanwhile
 // now calls for a person, unless it may be the very payment that reply, if there is one, describes.
@@ -76,4 +95,11 @@ func (r *Record) straysBecomeDuplicates(own *Item, others []*Item, now Instant) 
 // known payment. It may be a second one, and only a person can tell.
 func (r *Record) hasUnnamedRival() bool {
 	return r.Issue.Cause == CauseStrayItem && r.Issue.Reference != "" && slices.Contains(r.Issue.Strays, "")
+}
+
+// StraysBeside returns the strays whose end the items do not show. They bar a write-off.
+func (r *Record) StraysBeside(items []Item) []string {
+	return slices.DeleteFunc(r.Strays(), func(reference string) bool {
+		return slices.ContainsFunc(items, func(item Item) bool { return item.Named(reference) && item.gone() })
+	})
 }

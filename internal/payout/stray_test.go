@@ -1,6 +1,7 @@
 package payout
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -87,5 +88,51 @@ func TestAPersonCanAccountForEachStray(t *testing.T) {
 	unnamedReissue(t).look(unnamed).calledPaid("").strays()
 	unnamedReissue(t).look(unnamed).look(ownItem(StatusPaid)).is(Paid).strays("").calledPaid("").strays()
 	unnamedReissue(t).look(byHand, another).calledPaid("").strays("p2", "p3").calledPaid("p2").strays("p3").calledPaid("p3").strays()
-	begin(t).try(Refused).try(NoReply).look(byHand).is(NeedsReconciliation).calledPaid("").strays()
+	begin(t).try(Refused).try(NoReply).look(byHand).is(NeedsReconciliation).calledPaid("").strays("p2").calledPaid("p2").strays()
+}
+
+func TestAStrayOfAReversedPayoutIsRemembered(t *testing.T) {
+	unnamed := Item{Status: StatusPaid}
+	begin(t).answer(StatusPaid, "p1").look(Item{Status: StatusReversed, Reference: "p1"}).look(unnamed).is(Reversed).strays("")
+	for _, s := range []*story{unnamedReissue(t), begin(t).answer(StatusPending, "")} {
+		s.Recover(Payment{}, DuplicateRecovered, "finance", s.now)
+		s.look(byHand).is(Reversed).strays("p2")
+	}
+}
+
+func TestPaymentsThatFindNoRoomCountAsOneStray(t *testing.T) {
+	var live, failed []Item
+	for i := range 2 * maxDuplicates {
+		live = append(live, Item{Status: StatusPaid, Reference: fmt.Sprint("hand", i)})
+		failed = append(failed, Item{Status: StatusFailed, Reference: fmt.Sprint("hand", i)})
+	}
+	unnamedReissue(t).look(live...).look(failed...).strays("")
+	begin(t).answer(StatusPaid, "p1").look(append(live, byHand)...).look(failed...).alarmed(false).strays("").
+		look(Item{Status: StatusFailed, Reference: "p1"}).is(NeedsReconciliation)
+}
+
+func TestAPaymentWithoutAReferenceOutlastsAnotherDuplicate(t *testing.T) {
+	own := Item{Status: StatusPaid, Reference: "p1"}
+	begin(t).answer(StatusPaid, "p1").look(own, byHand, Item{Status: StatusPaid}).
+		look(Item{Status: StatusFailed, Reference: "p2"}).alarmed(false).strays("")
+
+	s := begin(t).try(Refused).answer(StatusPaid, "p1").look(own, byHand)
+	s.end(Outcome{Send: 1}, Answered, &Item{Status: StatusPending}).strays("")
+}
+
+func TestAnOvertakenLookupThatShowsTheReissuesPaymentCounts(t *testing.T) {
+	s := unnamedReissue(t)
+	s.Observe(0, 1, []Item{ownItem(StatusPaid)}, s.terms, s.now)
+	s.is(Pending).strays("p1").look(ownItem(StatusPaid)).is(Paid).strays().alarmed(false)
+}
+
+func TestNamingAnotherPaymentDoesNotEndTheOneThatWasShown(t *testing.T) {
+	begin(t).answer(StatusPaid, "p1").calledPaid("p2").strays("p1")
+	begin(t).answer(StatusTroubled, "p1").calledPaid("").calledPaid("p2").strays("p1")
+	begin(t).answer(StatusFailed, "p1").look(byHand).calledPaid("p2").strays()
+}
+
+func TestTheEndOfAStrayIsNotTheEndOfTheSend(t *testing.T) {
+	begin(t).answer(StatusPending, "").look(Item{Status: StatusPaid, Reference: "p2", Recipient: "another"}).strays("p2").
+		look(Item{Status: StatusFailed, Reference: "p2"}).is(Pending).strays()
 }

@@ -185,3 +185,20 @@ func TestAStrayWithoutAReferenceOutlastsTheNamingOfThePayoutsOwnPayment(t *testi
 	s.WantPayments("a", 1)
 	again.Want(http.StatusForbidden, payout.ReasonNeedsReconciliation)
 }
+
+func TestAStrayThatPaidAnotherPayoutLeavesAWayToWriteOff(t *testing.T) {
+	t.Parallel()
+	s, standIn, own := reissuedInABatch(t)
+	countAt(t, s, statementHeader+"HAND1,a,12.50,USD,a@example.com,paid\n", applying)
+	standIn.Settle(own, "RETURNED")
+	check(t, s, "a")
+	standIn.Holds("EUR")
+	sendBatch(t, s, "k3", "b")
+	s.Clock.Advance(pastQuietPeriod)
+	for _, id := range []string{"b", "a"} {
+		paid := resolution(id, payout.Paid)
+		paid.Reference = "HAND1"
+		try(s.Admin.Resolve(t.Context(), paid)).done(t)
+	}
+	try(s.Admin.Resolve(t.Context(), resolution("a", payout.Failed))).done(t)
+}

@@ -216,21 +216,20 @@ func (s *draft) checkProvider(r *payout.Record) error {
 
 // checkStrays refuses a write-off until the provider shows the end of each stray payment.
 func (s *draft) checkStrays(r *payout.Record) error {
-	if s.As != payout.Failed {
+	var seen []payout.Item
+	if s.seen != nil {
+		seen = s.seen.Items
+	}
+	switch strays := r.StraysBeside(seen); {
+	case s.As != payout.Failed || len(strays) == 0:
 		return nil
+	case strays[0] == "":
+		return operator.Errorf(operator.Refused, "a payment without a reference was seen live for payout %q, so a write-off could pay it twice; "+
+			"if you know that its money is back, resolve it as paid with no reference first, and then as failed", r.ID)
+	default:
+		return operator.Errorf(operator.Refused, "the payment %q for payout %q was seen live, and the provider does not show now that it failed or came back, "+
+			"so a write-off could pay it twice; try again once it does, or resolve it as paid with that reference", strays[0], r.ID)
 	}
-	for _, reference := range r.Strays() {
-		if reference == "" {
-			return operator.Errorf(operator.Refused, "a payment without a reference was seen live for payout %q, so a write-off could pay it twice; "+
-				"if you know that its money is back, resolve it as paid first, and then as failed", r.ID)
-		}
-		ended := func(item payout.Item) bool { return item.Named(reference) && !item.Live() && !item.Revivable }
-		if s.seen == nil || !slices.ContainsFunc(s.seen.Items, ended) {
-			return operator.Errorf(operator.Refused, "the payment %q for payout %q was seen live, and the provider does not show now that it failed or came back, "+
-				"so a write-off could pay it twice; try again once it does, or resolve it as paid with that reference", reference, r.ID)
-		}
-	}
-	return nil
 }
 
 func (rv *Resolver) quietPeriod(r *payout.Record) time.Duration {

@@ -70,6 +70,9 @@ func (s *draft) checkReference(r *payout.Record) error {
 	}
 	shown := s.shown()
 	switch {
+	case slices.Contains(r.Strays(), s.Reference) && (shown == nil || shown.Live()):
+		// Whoever's payment a stray is, only naming it can account for it.
+		return nil
 	case s.holder != "":
 		return refuse("that is the payment of payout %q; check the reference, or leave it out if one payment covers both", s.holder)
 	case s.seen != nil && len(s.seen.Strangers) > 0:
