@@ -30,6 +30,11 @@ type world struct {
 	lookups  []lookup
 	items    []Item // the provider's own truth
 	made     map[string]Instant
+	saved    map[string]bool // keys under which it has saved a refusal
+}
+
+func newWorld() *world {
+	return &world{record: NewRecord("payout/1", "1"), terms: terms, now: start, made: map[string]Instant{}, saved: map[string]bool{}}
 }
 
 type sent struct {
@@ -71,11 +76,14 @@ func (w *world) arrive(t *rapid.T) {
 	request := take(t, &w.requests)
 	o := request.Outcome
 	made, known := w.made[request.key]
-	switch fate := rapid.SampledFrom([]Status{StatusPaid, StatusPending, StatusFailed, "refuse", "duplicate"}).Draw(t, "fate"); {
-	case fate == "refuse":
+	fates := []Status{StatusPaid, StatusPending, StatusFailed, "refused", "duplicate", "not_sent", "unclear", "saved"}
+	switch fate := rapid.SampledFrom(fates).Draw(t, "fate"); {
+	case w.saved[request.key] || fate == "saved" && !known:
+		o.Result, o.Replayed, w.saved[request.key] = Refused, w.saved[request.key], true
+	case fate == "saved":
 		o.Result = Refused
-	case fate == "duplicate":
-		o.Result = Duplicate
+	case slices.Contains([]Result{Refused, Duplicate, NotSent, Unclear}, Result(fate)):
+		o.Result = Result(fate)
 	case known && w.now.Sub(made) < w.terms.KeyCheckedFor:
 		item := w.items[slices.IndexFunc(w.items, func(i Item) bool { return i.Key == request.key })]
 		o.Result, o.Item = Answered, &item
@@ -124,13 +132,15 @@ func assertInvariants(t *rapid.T, r *Record) {
 		t.Fatalf("resends end at %d, after it needs a person at %d", issue.ResendUntil, issue.ReconcileAt)
 	case (issue.Cause != "") != (r.State == NeedsReconciliation):
 		t.Fatalf("it is %s, with the cause %q", r.State, issue.Cause)
+	case r.State.Free() && len(issue.Strays) > 0 || len(issue.Strays) > maxDuplicates+1 || len(r.Duplicates) > maxDuplicates:
+		t.Fatalf("it is %s, with the strays %q and %d duplicates", r.State, issue.Strays, len(r.Duplicates))
 	}
 }
 
 func TestNoOrderOfEventsPaysTwice(t *testing.T) {
 	reissues := 0
 	rapid.Check(t, func(t *rapid.T) {
-		w := &world{record: NewRecord("payout/1", "1"), terms: terms, now: start, made: map[string]Instant{}}
+		w := newWorld()
 		w.showKeys, w.terms.Adopt = rapid.Bool().Draw(t, "showKeys"), rapid.Bool().Draw(t, "adopt")
 		w.terms.KeyCheckedFor = rapid.SampledFrom([]time.Duration{0, 24 * time.Hour}).Draw(t, "retention")
 		t.Repeat(map[string]func(*rapid.T){
