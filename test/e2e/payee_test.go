@@ -83,10 +83,10 @@ func TestThePayoutsOwnPaymentIsNoDuplicateOfOneToSomeoneElse(t *testing.T) {
 	}
 }
 
-func TestARowIsNoDuplicateOfThePaymentThatIsFoundMeanwhile(t *testing.T) {
-	t.Parallel()
-	var meanwhile atomic.Pointer[func()]
-	s := st.Start(t, st.Setup{Config: func(c *config.Config) {
+// startWithMeanwhile starts a stack that runs what meanwhile holds, once, before a request reaches the bank.
+func startWithMeanwhile(t *testing.T, meanwhile *atomic.Pointer[func()]) *st.Stack {
+	t.Helper()
+	return st.Start(t, st.Setup{Config: func(c *config.Config) {
 		p := c.Providers["bank"]
 		bank := httputil.NewSingleHostReverseProxy(try(url.Parse(p.URL)).done(t))
 		front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -99,6 +99,12 @@ func TestARowIsNoDuplicateOfThePaymentThatIsFoundMeanwhile(t *testing.T) {
 		p.URL = front.URL
 		c.Providers["bank"] = p
 	}})
+}
+
+func TestARowIsNoDuplicateOfThePaymentThatIsFoundMeanwhile(t *testing.T) {
+	t.Parallel()
+	var meanwhile atomic.Pointer[func()]
+	s := startWithMeanwhile(t, &meanwhile)
 	leaseAwayPolls(t, s, 24*time.Hour)
 	payWithFault(s, testbank.LoseReply, "a")
 	meanwhile.Store(new(func() {

@@ -44,7 +44,7 @@ func (r *run) plan(g *group) (p plan) {
 	for i := range g.dead {
 		switch e := &g.dead[i]; {
 		case !r.sentHere(then):
-		case e.Status == payout.StatusFailed && r.provesFailure(then, e):
+		case r.clears(then, e) || e.Status == payout.StatusFailed && r.provesFailure(then, e):
 			p.items = append(p.items, respell(then, e.Item()))
 		case g.count() == 0 && mayBePaid(then):
 			p.held = "that does not prove that its latest send failed"
@@ -64,9 +64,7 @@ func (r *run) whyHeld(g *group) string {
 	reference := bare(then.Reference())
 	showsOwn := func(e Effect) bool { return e.Reference == reference }
 	strays := then.Strays()
-	showsStray := func(e Effect) bool {
-		return e.Reference != "" && slices.ContainsFunc(strays, func(stray string) bool { return bare(stray) == e.Reference })
-	}
+	unprovedEnd := func(e Effect) bool { return isStray(then, &e) && !r.clears(then, &e) }
 	switch {
 	case g.count() == 0:
 	case len(g.outside) > 0:
@@ -77,7 +75,7 @@ func (r *run) whyHeld(g *group) string {
 		return "the statement's ids do not tell its payments apart"
 	case len(strays) > 0 && g.count() == 1 && (g.live[0].OwnID || g.live[0].Reference == ""):
 		return "no id shows whether this is its own payment, or the other that was seen for it"
-	case g.count() == 1 && slices.ContainsFunc(g.dead, showsStray):
+	case g.count() == 1 && slices.ContainsFunc(g.dead, unprovedEnd):
 		// The rules would not hear of that end, and would call the stray a duplicate.
 		return "another payment that was seen for it has failed or come back"
 	case !r.sentHere(then):
@@ -112,6 +110,16 @@ func (r *run) whyUnlike(e *Effect, then *payout.Record) string {
 	return ""
 }
 
+func isStray(then *payout.Record, e *Effect) bool {
+	return e.Reference != "" && slices.ContainsFunc(then.Strays(), func(stray string) bool { return bare(stray) == e.Reference })
+}
+
+// clears reports whether an effect proves the end of a stray. Money that came in
+// does not, since which payment it takes back is a guess.
+func (r *run) clears(then *payout.Record, e *Effect) bool {
+	return isStray(then, e) && !e.SharedID && r.sentHere(then) && (e.Status == payout.StatusFailed || e.Item().Status == payout.StatusReversed)
+}
+
 // provesFailure reports whether a failed effect may be shown to the rules. They
 // take a lone failure for the first generation's, which is sound only for
 // evidence that is fresh and whole. A statement may be older than the latest
@@ -133,7 +141,7 @@ func (r *run) provesFailure(then *payout.Record, e *Effect) bool {
 
 // respell gives an item the spelling of its reference that the record has.
 func respell(record *payout.Record, item payout.Item) payout.Item {
-	known := record.References()
+	known := append(record.References(), record.Strays()...)
 	if i := slices.IndexFunc(known, func(k string) bool { return bare(k) == item.Reference }); i >= 0 {
 		item.Reference = known[i]
 	}
@@ -159,8 +167,10 @@ func describeChange(before, after *payout.Record) string {
 		change += ", the duplicate alarm is raised"
 	case is < was:
 		change += ", a duplicate is cleared"
-	case change == "" && len(after.Strays()) > len(before.Strays()):
+	case change == "" && slices.ContainsFunc(after.Strays(), func(stray string) bool { return !slices.Contains(before.Strays(), stray) }):
 		change = ", a stray payment is noted"
+	case change == "" && len(after.Strays()) < len(before.Strays()):
+		change = ", a stray payment is cleared"
 	}
 	return change[min(len(change), len(", ")):]
 }
