@@ -648,6 +648,7 @@ components:
         resolved_by: {type: string}
         request: {$ref: "#/components/schemas/Escalation"}
         duplicates: {type: array, items: {$ref: "#/components/schemas/Duplicate"}}
+        strays: {type: array, items: {type: string}, description: The references of live payments that are not known to be its own or duplicates. One may be empty.}
         return: {$ref: "#/components/schemas/Return"}
         version: {type: string, description: It changes with every change to the record.}
     Escalation:

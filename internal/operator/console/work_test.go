@@ -31,6 +31,7 @@ func work() []scene {
 		{"a lookalike", aLookalike},
 		{"putting a record right", puttingARecordRight},
 		{"a payment that came back", aPaymentThatCameBack},
+		{"stray payments", strayPayments},
 		{"a statement is reviewed", aStatementIsReviewed},
 		{"a statement is adjusted", aStatementIsAdjusted},
 		{"all findings", allFindings},

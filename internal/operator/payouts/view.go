@@ -42,6 +42,8 @@ type Payout struct {
 	Request        *Request      `json:"request,omitempty"`
 	Duplicates     []Duplicate   `json:"duplicates,omitempty"`
 	Return         *Return       `json:"return,omitempty"`
+	// Strays are the references of live payments that are not known to be its own or duplicates. One may be empty.
+	Strays []string `json:"strays,omitempty"`
 	// Unproved means that a person typed the reference, and the provider has not borne it out.
 	Unproved bool `json:"unproved,omitempty"`
 	// Payable names an object of a failed send that can still be paid at the provider.
@@ -156,7 +158,7 @@ func View(s ledger.Stored, providers upstream.Set, now payout.Instant) Payout {
 	if issue := s.Issue; issue != nil {
 		p.Cause, p.ProviderKey, p.Reference, p.Detail = issue.Cause, issue.ProviderKey, issue.Reference, issue.Detail
 		p.ProviderAmount, p.ResolvedBy = issue.Differs, issue.ResolvedBy
-		p.Unpaid = s.Unpaid()
+		p.Unpaid, p.Strays = s.Unpaid(), s.Strays()
 		p.Unproved, p.Payable, p.CameBack, p.Returned = s.Unproved(), s.Payable(), issue.CameBack, issue.Returned
 		if issue.LastSend != 0 {
 			p.LastSend = issue.LastSend.Time()

@@ -71,6 +71,9 @@ func Detail(w io.Writer, d *payouts.Detail) error {
 			t.Field("duplicate's amount", e.Amount.String())
 		}
 	}
+	for _, reference := range d.Strays {
+		t.Field("stray payment", cmp.Or(reference, "(no reference)"))
+	}
 	if back := d.Return; back != nil {
 		t.Field("own payment", standing(back.Standing, back.Owner))
 	}
