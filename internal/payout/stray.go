@@ -31,8 +31,9 @@ func (r *Record) keepStray(reference string, now Instant) {
 		reference = ""
 	}
 	if !slices.Contains(strays, reference) {
-		r.Issue.Strays = append(strays, reference)
+		strays = append(strays, reference)
 	}
+	r.Issue.Strays = strays
 }
 
 // dropStray forgets the one stray that a person has named. With no reference, they mean the one that has none.
