@@ -195,10 +195,11 @@ func TestAStrayThatPaidAnotherPayoutLeavesAWayToWriteOff(t *testing.T) {
 	standIn.Holds("EUR")
 	sendBatch(t, s, "k3", "b")
 	s.Clock.Advance(pastQuietPeriod)
-	for _, id := range []string{"b", "a"} {
-		paid := resolution(id, payout.Paid)
-		paid.Reference = "HAND1"
-		try(s.Admin.Resolve(t.Context(), paid)).done(t)
-	}
+	b, a := resolution("b", payout.Paid), resolution("a", payout.Paid)
+	b.Reference, a.Reference = "HAND1", "HAND1"
+	try(s.Admin.Resolve(t.Context(), b)).done(t)
+	try(s.Admin.Resolve(t.Context(), a)).refused(t, `the payment of payout "b"`)
+	try(s.Admin.Resolve(t.Context(), resolution("a", payout.Paid))).done(t)
+	try(s.Admin.Resolve(t.Context(), a)).done(t)
 	try(s.Admin.Resolve(t.Context(), resolution("a", payout.Failed))).done(t)
 }

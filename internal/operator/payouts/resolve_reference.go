@@ -49,6 +49,10 @@ func (s *draft) noteHolder(other *payout.Record) {
 
 func (s *draft) namesPayment() bool { return s.As == payout.Paid && s.Reference != "" }
 
+func (s *draft) namesAnothers() bool {
+	return s.holder != "" || s.seen != nil && len(s.seen.Strangers) > 0
+}
+
 // shown returns the provider's item that the reference names, if it shows it as this payout's.
 func (s *draft) shown() *payout.Item {
 	if s.seen == nil {
@@ -70,8 +74,8 @@ func (s *draft) checkReference(r *payout.Record) error {
 	}
 	shown := s.shown()
 	switch {
-	case slices.Contains(r.Strays(), s.Reference) && (shown == nil || shown.Live()):
-		// Whoever's payment a stray is, only naming it can account for it.
+	case slices.Contains(r.Strays(), s.Reference) && (shown == nil || shown.Live()) && (r.State == payout.Paid || !s.namesAnothers()):
+		// Whoever's payment a stray is, only naming it can account for it. But it is not what makes this payout paid.
 		return nil
 	case s.holder != "":
 		return refuse("that is the payment of payout %q; check the reference, or leave it out if one payment covers both", s.holder)
