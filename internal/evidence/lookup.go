@@ -101,6 +101,7 @@ func (rec *Recorder) lookup(ctx context.Context, records []*payout.Record, direc
 		}
 		ctx, span := tracing.Start(ctx, "lookup")
 		for j, finding := range rec.providers[g.provider].Lookup(ctx, g.action, queries) {
+			rec.lookBeside(ctx, records[members[g][j]], queries[j], &finding)
 			finding.Items = slices.DeleteFunc(finding.Items, func(item payout.Item) bool { return rec.namesAnother(records[members[g][j]], &item) })
 			o := observationOf(finding)
 			// A payable object may be older than the payout, and so not in its listing.
@@ -139,6 +140,23 @@ func (rec *Recorder) LookupReferences(ctx context.Context, r *payout.Record, o *
 			o.Result, o.Items = Found, append(o.Items, item)
 		}
 	}
+}
+
+// lookBeside adds the listing to a read by reference that shows the end of an assumed payment.
+// That may have been a payment by hand, and its failure must not hide the real one.
+func (rec *Recorder) lookBeside(ctx context.Context, r *payout.Record, asked provider.Query, found *provider.Finding) {
+	ended := func(item payout.Item) bool { return item.Named(r.Reference()) && !item.Live() }
+	if !r.Issue.Assumed || r.State.Free() || found.Err != nil || !slices.ContainsFunc(found.Items, ended) {
+		return
+	}
+	up, action, listing := rec.providers[r.Issue.Call.Provider], r.Issue.Call.Action, Query(r)
+	listing.Reference = ""
+	if name := up.Reading(action, listing); name == "" || name == up.Reading(action, asked) {
+		return
+	}
+	listed := up.Lookup(ctx, action, []provider.Query{listing})[0]
+	found.Err = listed.Err
+	found.Items = append(found.Items, slices.DeleteFunc(listed.Items, func(item payout.Item) bool { return item.Named(r.Reference()) })...)
 }
 
 // namesAnother reports whether an item is another payout's. A lookup also

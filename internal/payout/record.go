@@ -167,6 +167,8 @@ type Issue struct {
 	// SeenLive says that the provider last showed Reference as live, where the state does not.
 	// A person who names that payment clears it.
 	SeenLive bool `cbor:"50,keyasint,omitempty"`
+	// Assumed says that a lookup tied Reference to the payout by its id alone, so a send may have made another payment.
+	Assumed bool `cbor:"51,keyasint,omitempty"`
 
 	// ResolvedBy names the person who resolved or imported it. It is cleared when
 	// the provider's evidence settles it again.

@@ -162,7 +162,9 @@ func (r *Record) Observe(generation, attempts int, items []Item, terms Terms, no
 		// A send made after the lookup may have fared differently.
 		own = nil
 	}
+	untied := own != nil && !r.carriesCurrent(own) && r.Reference() == ""
 	r.applyItems(own, others, terms, now)
+	r.Issue.Assumed = r.Issue.Assumed || untied && r.Reference() != ""
 }
 
 // applyItems moves the state by this generation's own item, if there is one.
