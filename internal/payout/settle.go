@@ -171,6 +171,7 @@ func (r *Record) Observe(generation, attempts int, items []Item, terms Terms, no
 // The other items open or close duplicates, or call for a person.
 func (r *Record) applyItems(own *Item, others []*Item, terms Terms, now Instant) {
 	stray, rival, replaced := false, false, r.isReplaced(own, others)
+	severalUnnamed := countUnnamed(others) > 1
 	for _, item := range others {
 		switch {
 		case item.gone():
@@ -179,7 +180,7 @@ func (r *Record) applyItems(own *Item, others []*Item, terms Terms, now Instant)
 		case (own == nil || !own.Live()) && r.Unproved():
 			// A reference that a person typed proves no payment, so this item may be the only one.
 			rival = true
-		case r.isPast(item) || !replaced && (own != nil || r.Issue.Reference != "" && item.Reference != ""):
+		case r.isPast(item) || !replaced && (own != nil || r.Issue.Reference != "" && (item.Reference != "" || severalUnnamed)):
 			// By itself, an item without a reference may be the payout's own payment, and so is only a stray.
 			r.openDuplicate(item, now)
 		default:
@@ -213,6 +214,16 @@ func (r *Record) applyItems(own *Item, others []*Item, terms Terms, now Instant)
 		r.Issue.SeenLive = own.Live() && !r.acceptedByProvider()
 	}
 	r.noteStrays(others, now)
+}
+
+// countUnnamed counts the live items that have no reference.
+func countUnnamed(items []*Item) (n int) {
+	for _, item := range items {
+		if item.Live() && item.Reference == "" {
+			n++
+		}
+	}
+	return n
 }
 
 // isReplaced reports whether the generation's own payment has failed or come
