@@ -102,6 +102,16 @@ func (rec *Recorder) Observe(ctx context.Context, asked []*payout.Record, seen [
 	return nil
 }
 
+// withoutLoneUnnamed drops the only live item, if it has no reference. A first issue took it
+// for its own payment, and it would pass for a stray now that another source has named that.
+func withoutLoneUnnamed(items []payout.Item) []payout.Item {
+	ended := slices.DeleteFunc(slices.Clone(items), func(item payout.Item) bool { return item.Live() })
+	if len(ended) == len(items)-1 && slices.ContainsFunc(items, func(item payout.Item) bool { return item.Live() && item.Reference == "" }) {
+		return ended
+	}
+	return items
+}
+
 func (rec *Recorder) observe(tx *ledger.Tx, r, then *payout.Record, o Observation) {
 	// A record that has changed since may have a lookup now: it may have gained
 	// a batch's id, or gone to another provider.
@@ -112,6 +122,9 @@ func (rec *Recorder) observe(tx *ledger.Tx, r, then *payout.Record, o Observatio
 	stale := !o.deciding && overtaken(r, then)
 	if stale {
 		o.Items = slices.DeleteFunc(slices.Clone(o.Items), func(item payout.Item) bool { return item.Named(r.Reference()) })
+	}
+	if then.Reference() == "" && r.Reference() != "" && r.Generation() == 0 {
+		o.Items = withoutLoneUnnamed(o.Items)
 	}
 	doubtful, returning, accepted := r.State.Unresolved(), r.Returning(), r.State.Accepted()
 	o.Items = r.Storable(rec.withoutUnfinishedReturns(tx, r, o.Items))

@@ -61,3 +61,29 @@ func TestARowWithoutAnIDCountsThoughTheReissueIsNamedMeanwhile(t *testing.T) {
 	s.WantPayments("a", 1)
 	again.Want(http.StatusForbidden, payout.ReasonNeedsReconciliation)
 }
+
+func TestTwoRowsWithoutIDsRaiseTheDuplicateAlarm(t *testing.T) {
+	t.Parallel()
+	s := st.Start(t, st.Setup{})
+	leaseAwayPolls(t, s, 24*time.Hour)
+	payOnce(s, "a")
+	const row = "a,-125.00,USD,acct_a\n"
+	countAt(t, s, "reference,amount,currency,payee\n"+row+row, applying)
+	standintest.Equal(t, "duplicates", len(shown(t, s, "a").Duplicates), 1)
+	standintest.Equal(t, "payouts that need a person", len(needing(t, s)), 1)
+}
+
+func TestTheRowOfAFirstIssueIsNoStrayThoughItIsNamedMeanwhile(t *testing.T) {
+	t.Parallel()
+	var meanwhile atomic.Pointer[func()]
+	s := startWithMeanwhile(t, &meanwhile)
+	leaseAwayPolls(t, s, 24*time.Hour)
+	payWithFault(s, testbank.LoseReply, "a")
+	meanwhile.Store(new(func() { check(t, s, "a") }))
+	countAt(t, s, "reference,amount,currency,payee\na,-125.00,USD,Ada Example\n", applying)
+
+	s.Bank.Settle(s.Status("a").Reference, testbank.Failed)
+	check(t, s, "a")
+	s.Pay(st.Payment{ID: "a", Key: "k2"}).Want(http.StatusOK, payout.ReasonReissue)
+	s.WantPayments("a", 1)
+}
