@@ -142,11 +142,17 @@ func (rec *Recorder) LookupReferences(ctx context.Context, r *payout.Record, o *
 	}
 }
 
+// listedAfterSend bounds the search for a send's payment. On a busy account,
+// the listing up to now grows too long to be read, and the failure would never count.
+const listedAfterSend = 24 * time.Hour
+
 // lookBeside adds the listing to a read by reference that shows the end of an assumed payment.
-// That may have been a payment by hand, and its failure must not hide the real one.
+// That may have been a payment by hand, unless it has the send's key, and its failure must not hide the real one.
 func (rec *Recorder) lookBeside(ctx context.Context, r *payout.Record, asked provider.Query, found *provider.Finding) {
-	ended := func(item payout.Item) bool { return item.Named(r.Reference()) && !item.Live() }
-	if !r.Issue.Assumed || r.State.Free() || found.Err != nil || !slices.ContainsFunc(found.Items, ended) {
+	ended := func(item payout.Item) bool {
+		return item.Named(r.Reference()) && !item.Live() && (item.Key == "" || item.Key != r.Issue.ProviderKey)
+	}
+	if !r.Issue.Assumed || r.Issue.LastSend == 0 || r.State.Free() || found.Err != nil || !slices.ContainsFunc(found.Items, ended) {
 		return
 	}
 	up, action, listing := rec.providers[r.Issue.Call.Provider], r.Issue.Call.Action, Query(r)
@@ -154,6 +160,7 @@ func (rec *Recorder) lookBeside(ctx context.Context, r *payout.Record, asked pro
 	if name := up.Reading(action, listing); name == "" || name == up.Reading(action, asked) {
 		return
 	}
+	listing.Until = r.Issue.LastSend.Add(listedAfterSend).Time()
 	listed := up.Lookup(ctx, action, []provider.Query{listing})[0]
 	found.Err = listed.Err
 	found.Items = append(found.Items, slices.DeleteFunc(listed.Items, func(item payout.Item) bool { return item.Named(r.Reference()) })...)

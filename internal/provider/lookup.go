@@ -30,6 +30,7 @@ type Query struct {
 	ID, ProviderKey, Reference, Handle string
 	Currency                           string    // assumed for an item that shows an amount without one
 	Since                              time.Time // the payout's first send ever
+	Until                              time.Time // where a listing by time ends; zero for now
 	Account, Hints                     map[string]string
 }
 
@@ -162,7 +163,7 @@ func chooseListing(action *profile.Action, q *Query) (*profile.Listing, string) 
 	if slices.ContainsFunc(listing.Get.Vars(), func(name string) bool { return slices.Contains(profile.TimeVars, name) }) {
 		age = ageGroup(q.Since)
 	}
-	return listing, fmt.Sprintf("%s %q %d", target, q.Account, age)
+	return listing, fmt.Sprintf("%s %q %d %d", target, q.Account, age, q.Until.Unix())
 }
 
 // ageGroup keeps an old payout's long listing from delaying recent ones. Each group
@@ -186,7 +187,7 @@ func (s *search) run(ctx context.Context) error {
 	s.index()
 	var failedKey *string
 	walk := pager{client: s.client, listing: s.listing, reference: lookup.Reference, value: first.value, account: first.Account, itemsOptional: s.action.Batch != nil}
-	err := walk.run(ctx, since, time.Time{}, func(page any, objects []any) error {
+	err := walk.run(ctx, since, first.Until, func(page any, objects []any) error {
 		key := bounded(lookup.BatchKey.Text(page))
 		if lookup.BatchFailed.Holds(page) {
 			failedKey = &key

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/payonce/payonce/internal/lab/standin"
 	"github.com/payonce/payonce/internal/lab/standin/standintest"
 	"github.com/payonce/payonce/internal/lab/testbank"
 	"github.com/payonce/payonce/internal/payout"
@@ -48,4 +49,39 @@ func TestTheFailureOfTheOnlyPaymentThatALookupFoundFreesThePayout(t *testing.T) 
 	s.Bank.Settle(s.Status("a").Reference, testbank.Failed)
 	check(t, s, "a")
 	s.WantState("a", payout.Failed)
+}
+
+// A busy account's listing since the send soon grows too long to be read.
+func TestTheLateFailureOfAnAssumedPaymentShowsOnABusyAccount(t *testing.T) {
+	const age = 72 * time.Hour
+	for name, stamped := range map[string]bool{"with its key": true, "without": false} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			standIn := newStripe()
+			s := st.Start(t, st.Setup{Policy: st.AllowAll}.With("stripe", standIn))
+			leaseAwayPolls(t, s, 24*time.Hour)
+			s.Clock.Advance(-age)
+			fault, othersAge := standin.LoseReply, age
+			if !stamped {
+				fault, othersAge = standin.LoseRequest, 0
+			}
+			standIn.Inject(fault)
+			stripePost(t, s, "/v1/payouts", "amount=12500&currency=usd&destination=ba_1", "a", "k1")
+			if !stamped { // as an observed call leaves it
+				standIn.Pay("payout", "a", 12500, "USD", "ba_1")
+			}
+			own := standIn.All()[0]
+			standIn.Backdate(own.ID, age)
+			countAt(t, s, statementHeader+own.ID+",a,125.00,USD,ba_1,paid\n", applying)
+			s.WantState("a", payout.Paid)
+
+			for range 100 {
+				standIn.Backdate(standIn.Pay(own.Kind, "", 100, "USD", "ba_2").ID, othersAge)
+			}
+			standIn.BreakLaterPages(true)
+			standIn.Settle(own.ID, "failed")
+			check(t, s, "a")
+			s.WantState("a", payout.Failed)
+		})
+	}
 }
