@@ -17,6 +17,9 @@ import (
 // reasonRebuilt is the reason of the receipts that start a chain afresh.
 const reasonRebuilt = "rebuilt"
 
+// reasonFound is the reason of a check that showed items.
+const reasonFound = "found"
+
 // standings are the steps of a return, by the reason of their receipts.
 var standings = map[string]payout.Standing{
 	"return_requested": payout.DuplicateRequested, "recovered": payout.DuplicateRecovered, "return_abandoned": payout.DuplicateOpen,
@@ -161,7 +164,7 @@ func (ch *chain) applyEvidence(s *step, providers upstream.Set) {
 	ch.RestoreRecipient(s.Recipient) // a reversal's first receipt does not name it
 	if c.Type == receipts.TypeCheck {
 		ch.Observe(c.Generation, ch.Attempts, items, terms, s.At)
-		if len(items) == 0 { // they may have been erased
+		if len(items) == 0 && c.Reason == reasonFound { // they were erased
 			var strays []string
 			_ = json.Unmarshal([]byte(c.Details["strays"]), &strays) // a receipt without any has no list
 			ch.RestoreStrays(strays)
