@@ -160,7 +160,9 @@ func (rec *Recorder) lookBeside(ctx context.Context, r *payout.Record, asked pro
 	if name := up.Reading(action, listing); name == "" || name == up.Reading(action, asked) {
 		return
 	}
-	listing.Until = r.Issue.LastSend.Add(listedAfterSend).Time()
+	if until := r.Issue.LastSend.Add(listedAfterSend).Time(); until.Before(time.Now()) { // a provider may refuse a future date
+		listing.Until = until
+	}
 	listed := up.Lookup(ctx, action, []provider.Query{listing})[0]
 	found.Err = listed.Err
 	found.Items = append(found.Items, slices.DeleteFunc(listed.Items, func(item payout.Item) bool { return item.Named(r.Reference()) })...)

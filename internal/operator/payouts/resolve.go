@@ -204,7 +204,8 @@ func (s *draft) checkProvider(r *payout.Record) error {
 		known := item.Reference != "" && item.Reference == r.Reference() && (r.State != payout.Pending || item.Status != payout.StatusPaid)
 		switch {
 		case !known:
-			return operator.Errorf(operator.Refused, "the provider shows the payment %q for payout %q as %s, so a write-off could pay it twice; update our record from the provider (payonce payouts check), or resolve it as paid",
+			return operator.Errorf(operator.Refused, "the provider shows the payment %q for payout %q as %s, so a write-off could pay it twice; "+
+				"update our record from the provider (payonce payouts check), or resolve it as paid with that reference",
 				item.Reference, r.ID, item.Status)
 		case s.IfVersion == "" || s.listed:
 			return operator.Errorf(operator.Refused, "the provider still shows the payment %q for payout %q as %s; to overrule it, look at this payout and resolve it by itself (--if-version VERSION)",
