@@ -6,6 +6,7 @@
 package login
 
 import (
+	"context"
 	"errors"
 	"io"
 	"log/slog"
@@ -88,6 +89,12 @@ func New(cfg config.Console, log *slog.Logger, now func() time.Time) (*Guard, er
 		g.issuer, err = newIssuer(cfg.OIDC, cfg.URL+callbackPath, now)
 	}
 	return g, err
+}
+
+// Discover fetches the identity provider's metadata, as a first sign-in does. There must be one.
+func (g *Guard) Discover(ctx context.Context) error {
+	_, err := g.issuer.discover(ctx)
+	return err
 }
 
 // A door is a guard in front of one site.

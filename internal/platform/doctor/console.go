@@ -4,18 +4,12 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"net/http"
 	"time"
-
-	"github.com/coreos/go-oidc/v3/oidc"
 
 	"github.com/payonce/payonce/internal/ledger"
 	"github.com/payonce/payonce/internal/operator/login"
 	"github.com/payonce/payonce/internal/operator/notify"
-	"github.com/payonce/payonce/internal/x/outbound"
 )
-
-const issuerTimeout = 15 * time.Second
 
 // checkConsole opens what control opens to reach people, and refuses to start without.
 func (e *exam) checkConsole(ctx context.Context) {
@@ -45,19 +39,15 @@ func (e *exam) checkConsole(ctx context.Context) {
 
 func (e *exam) signOn(ctx context.Context) string {
 	settings := e.config.Console.OIDC
-	if _, err := login.New(e.config.Console, slog.New(slog.DiscardHandler), time.Now); err != nil {
-		e.failed(fmt.Errorf("console.%w", err))
-	}
 	e.secretFile(settings.ClientSecret.File)
-	tlsConfig, err := settings.TLS.Config()
+	guard, err := login.New(e.config.Console, slog.New(slog.DiscardHandler), time.Now)
 	if err != nil {
-		return "" // reported above
+		e.failed(fmt.Errorf("console.%w", err))
+		return ""
 	}
-	client := &http.Client{Transport: outbound.Transport(tlsConfig), Timeout: issuerTimeout}
-	defer client.CloseIdleConnections()
-	if _, err := oidc.NewProvider(oidc.ClientContext(ctx, client), settings.Issuer); err != nil {
+	if err := guard.Discover(ctx); err != nil {
 		e.problem("set console.oidc.issuer to exactly the name that the identity provider publishes, and let control reach it",
-			"nobody can sign in at %s: %.300v", settings.Issuer, err)
+			"nobody can sign in: %.500v", err)
 	}
 	return settings.Issuer + " answers under that name; only a sign-in tries the client's id and secret"
 }
