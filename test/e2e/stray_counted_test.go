@@ -50,16 +50,7 @@ func TestARowWithoutAnIDCountsThoughTheReissueIsNamedMeanwhile(t *testing.T) {
 	countAt(t, s, "reference,amount,currency,payee\na,-125.00,USD,acct_a\nb,-125.00,USD,\n", applying)
 	s.WantState("a", payout.Paid)
 	standintest.Equal(t, "duplicates", len(shown(t, s, "a").Duplicates), 0)
-
-	// Lookups show the payout's own payment, and miss the other.
-	own := s.Status("a").Reference
-	s.Bank.Backdate(own, 2*time.Hour)
-	s.Bank.HideRecent(time.Hour)
-	s.Bank.Settle(own, testbank.Failed)
-	check(t, s, "a")
-	again := s.Pay(st.Payment{ID: "a", Key: "k3"})
-	s.WantPayments("a", 1)
-	again.Want(http.StatusForbidden, payout.ReasonNeedsReconciliation)
+	wantNoReissueOnceItsOwnFails(t, s)
 }
 
 func TestTwoRowsWithoutIDsRaiseTheDuplicateAlarm(t *testing.T) {

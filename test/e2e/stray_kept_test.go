@@ -174,7 +174,12 @@ func TestAStrayWithoutAReferenceOutlastsTheNamingOfThePayoutsOwnPayment(t *testi
 	showUnnamed(t, s, "-125.00,USD,acct_a")
 	s.Bank.Release()
 	(<-reissue).Want(http.StatusOK, payout.ReasonReissue)
+	wantNoReissueOnceItsOwnFails(t, s)
+}
 
+// wantNoReissueOnceItsOwnFails fails the own payment of the payout "a", which also has one by hand.
+func wantNoReissueOnceItsOwnFails(t *testing.T, s *st.Stack) {
+	t.Helper()
 	// Lookups show the payout's own payment, and miss the other.
 	own := s.Status("a").Reference
 	s.Bank.Backdate(own, 2*time.Hour)
