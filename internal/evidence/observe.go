@@ -2,7 +2,6 @@ package evidence
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 	"strconv"
 	"strings"
@@ -140,12 +139,7 @@ func (rec *Recorder) observe(tx *ledger.Tx, r, then *payout.Record, o Observatio
 		if len(o.Events) > 0 {
 			claims.Details["event"] = strings.Join(o.Events, " ")
 		}
-		if strays := r.Strays(); len(strays) > 0 {
-			// The items can be erased, and a rebuild must still know of these.
-			list, err := json.Marshal(strays)
-			tx.Fail(err)
-			claims.Details["strays"] = string(list)
-		}
+		ledger.ListStrays(r, claims.Details)
 		tx.Record(r, claims, content.attachment(r.Issue.Call.Recipient))
 	}
 	rec.Age(tx, r)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
+	"encoding/json"
 	"strings"
 
 	"github.com/payonce/payonce/internal/ledger/store"
@@ -124,6 +125,15 @@ func About(r *payout.Record, receiptType receipts.Type, reason string) *receipts
 		claims.AmountMinor, claims.Currency = &call.Amount.Minor, call.Amount.Currency
 	}
 	return claims
+}
+
+// ListStrays adds a payout's strays to a receipt's details. The evidence
+// that showed them can be erased, and a rebuild must still know of them.
+func ListStrays(r *payout.Record, details map[string]string) {
+	if strays := r.Strays(); len(strays) > 0 {
+		list, _ := json.Marshal(strays) // strings cannot fail
+		details["strays"] = string(list)
+	}
 }
 
 // A Stored is a payout's record as it was read.

@@ -105,6 +105,11 @@ func (r *Record) becomeResolved(res Resolution, now Instant) {
 	if res.As == Paid && formerLive && !r.lists(&Item{Reference: former}) {
 		r.keepStray(former, now) // naming another payment does not end this one
 	}
+	for i := range res.Seen {
+		if item := &res.Seen[i]; res.As == Paid && item.Live() && !r.lists(item) {
+			r.keepStray(item.Reference, now)
+		}
+	}
 	issue.ResolvedBy, issue.Confirmed = res.Actor, confirmed && res.As == Paid
 	r.refreshDetail(res.Seen)
 }

@@ -25,8 +25,9 @@ func lostADayAgo(t *testing.T) *st.Stack {
 	return s
 }
 
-func TestTheFailureOfAPaymentThatPassedForThePayoutsOwnHidesNoOther(t *testing.T) {
-	t.Parallel()
+// failedByHand leaves the payout "a" paid by a payment by hand that has since failed, and its real payment unseen.
+func failedByHand(t *testing.T) (*st.Stack, string) {
+	t.Helper()
 	s := lostADayAgo(t)
 	hand := s.Bank.Pay("a", 12500, "USD", "acct_a").ID
 	s.Bank.Backdate(hand, 2*time.Hour)
@@ -36,6 +37,47 @@ func TestTheFailureOfAPaymentThatPassedForThePayoutsOwnHidesNoOther(t *testing.T
 
 	s.Bank.HideRecent(0)
 	s.Bank.Settle(hand, testbank.Failed)
+	return s, hand
+}
+
+func TestAStatementsFailureOfAnAssumedPaymentHidesNoOther(t *testing.T) {
+	t.Parallel()
+	s, hand := failedByHand(t)
+	countAt(t, s, statementHeader+hand+",a,125.00,USD,acct_a,failed\n", applying)
+	s.Pay(st.Payment{ID: "a", Key: "k2"})
+	s.WantPayments("a", 1)
+}
+
+func TestAStatementFreesAnAssumedPaymentIfTheProviderAgrees(t *testing.T) {
+	t.Parallel()
+	s := lostADayAgo(t)
+	check(t, s, "a")
+	own := s.Status("a").Reference
+	s.Bank.Settle(own, testbank.Failed)
+	countAt(t, s, statementHeader+own+",a,125.00,USD,acct_a,failed\n", applying)
+	s.WantState("a", payout.Failed)
+}
+
+func TestAResolutionRemembersTheOtherPaymentThatItSaw(t *testing.T) {
+	t.Parallel()
+	s := lostADayAgo(t)
+	paid := resolution("a", payout.Paid)
+	paid.Reference = s.Bank.Pay("a", 12500, "USD", "acct_a").ID
+	try(s.Admin.Resolve(t.Context(), paid)).done(t)
+
+	s.Bank.Settle(paid.Reference, testbank.Failed)
+	s.Clock.Advance(pastQuietPeriod)
+	_, err := s.Admin.Resolve(t.Context(), resolution("a", payout.Failed))
+	s.Pay(st.Payment{ID: "a", Key: "k2"})
+	s.WantPayments("a", 1)
+	if err == nil || !strings.Contains(err.Error(), "could pay it twice") {
+		t.Errorf("the write-off: %v", err)
+	}
+}
+
+func TestTheFailureOfAPaymentThatPassedForThePayoutsOwnHidesNoOther(t *testing.T) {
+	t.Parallel()
+	s, _ := failedByHand(t)
 	check(t, s, "a")
 	again := s.Pay(st.Payment{ID: "a", Key: "k2"})
 	s.WantPayments("a", 1)

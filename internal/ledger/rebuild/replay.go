@@ -144,6 +144,7 @@ func (ch *chain) act(s *step) {
 		ch.Import(*s.call(), payout.State(c.State), c.Reference, c.Actor, sent, s.At)
 	case c.Reason == "resolved":
 		ch.RestoreResolution(c, s.call(), s.Evidence.Items, s.At)
+		ch.restoreErasedStrays(s, c.Details["lookup"])
 	case isReturn:
 		ch.RestoreIssue(s.call())
 		ch.takeBack(s, standing)
@@ -159,16 +160,21 @@ func (ch *chain) takeBack(s *step, standing payout.Standing) {
 	ch.Recover(payment, standing, c.Details["owner"], s.At)
 }
 
+// restoreErasedStrays takes the strays from a receipt whose lookup found items that were since erased.
+func (ch *chain) restoreErasedStrays(s *step, result string) {
+	if len(s.Evidence.Items) == 0 && result == reasonFound {
+		var strays []string
+		_ = json.Unmarshal([]byte(s.Claims.Details["strays"]), &strays) // a receipt without any has no list
+		ch.RestoreStrays(strays)
+	}
+}
+
 func (ch *chain) applyEvidence(s *step, providers upstream.Set) {
 	c, items, terms := &s.Claims, s.Evidence.Items, providers.TermsOf(ch.Record)
 	ch.RestoreRecipient(s.Recipient) // a reversal's first receipt does not name it
 	if c.Type == receipts.TypeCheck {
 		ch.Observe(c.Generation, ch.Attempts, items, terms, s.At)
-		if len(items) == 0 && c.Reason == reasonFound { // they were erased
-			var strays []string
-			_ = json.Unmarshal([]byte(c.Details["strays"]), &strays) // a receipt without any has no list
-			ch.RestoreStrays(strays)
-		}
+		ch.restoreErasedStrays(s, c.Reason)
 		return
 	}
 	if c.Send == 0 { // it only aged, or was retimed

@@ -179,6 +179,7 @@ func (rv *Resolver) stage(tx *ledger.Tx, s *draft) error {
 		return nil
 	}
 	claims.Details["lookup"] = s.seen.Result
+	ledger.ListStrays(r, claims.Details)
 	content, err := json.Marshal(observation(*s.seen))
 	tx.Record(r, claims, logentry.NewAttachment(receipts.KindEvidence, r.Issue.Call.Recipient, content))
 	return err

@@ -204,7 +204,9 @@ func (r *run) annotate(g *group, now *payout.Record, p plan, v *verdict) {
 		change = describeChange(g.record, now)
 	}
 	advice, planned := "", p.change
-	if p.unconfirmed != nil {
+	if p.unconfirmed != nil && p.unconfirmed.State.Free() {
+		planned += ", provided that the provider shows no other payment for it"
+	} else if p.unconfirmed != nil {
 		planned += ", provided that the provider shows the payment as its own"
 	}
 	switch {

@@ -42,11 +42,13 @@ func (r *run) unprovedRow(g *group, record *payout.Record) int {
 }
 
 // needsConfirming reports whether a change takes what may be a loose row for the payout's own
-// payment. Of a provider that cannot be asked, the row is the operator's word.
+// payment, or frees it by the failure of a payment that may not be.
+// Of a provider that cannot be asked, the row is the operator's word.
 func (r *run) needsConfirming(g *group, after *payout.Record) bool {
 	then := g.record
 	adopts := after.Reference() != then.Reference() || after.State != then.State && after.Issue.Cause != payout.CauseStrayItem
-	return adopts && looseRow(g, then) != nil && r.Providers.TermsOf(then).HasLookup
+	frees := then.Issue.Assumed && after.State.Free() && !then.State.Free()
+	return (frees || adopts && looseRow(g, then) != nil) && r.Providers.TermsOf(then).HasLookup
 }
 
 // confirm drops each change that needs the provider's word, and does not get it.
@@ -66,6 +68,8 @@ func (r *run) confirm(ctx context.Context, groups []*group, plans []plan) {
 		r.Recorder.LookupReferences(ctx, records[i], &seen, p.unconfirmed.Reference())
 		switch {
 		case r.bearsOut(records[i], p.unconfirmed, &seen):
+		case p.unconfirmed.State.Free():
+			*p = plan{held: "the failed payment may not be its own, and the provider does not show that there is no other"}
 		case seen.Err != nil:
 			*p = plan{held: "the statement does not show that it went to the payout's recipient, and the provider could not be asked"}
 		default:
@@ -75,9 +79,13 @@ func (r *run) confirm(ctx context.Context, groups []*group, plans []plan) {
 }
 
 // bearsOut reports whether a lookup shows the payout's own payment, and nothing less of it than after has.
+// If after is free, the lookup must free it too.
 func (r *run) bearsOut(then, after *payout.Record, seen *evidence.Observation) bool {
 	asked := then.Clone()
 	asked.Observe(then.Generation(), then.Attempts, seen.Items, r.Providers.TermsOf(then), r.Ledger.Now())
+	if after.State.Free() {
+		return asked.State.Free()
+	}
 	if differs := after.Issue.Differs; differs != nil && (asked.Issue.Differs == nil || *asked.Issue.Differs != *differs) {
 		return false
 	}
